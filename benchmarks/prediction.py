@@ -17,6 +17,7 @@ from pas_pipeline.nn.network import Network
 from pas_pipeline.spec.architecture import Architecture
 from pas_pipeline.spec.stages import Features, Hyperparameters
 from pas_pipeline.training.ensemble import Description, Design, Ensemble
+from pas_pipeline.training.process import one_blas_thread
 from pas_pipeline.training.trainer import log_probabilities
 
 ATOMS, RINGS = 24, 3
@@ -64,9 +65,10 @@ def report(data: GraphSet, featuriser: Featuriser, architecture: Architecture) -
     weights = Network(architecture.slots, featuriser.shape, design.hyperparameters).state_dict()
     ensemble = Ensemble(Description(featuriser=featuriser, members=[design]), [weights])
     table = featuriser.encode(data, "cpu")
-    alone = best_seconds(
-        lambda: log_probabilities(ensemble.networks[0], table.scoring_batches(data.usable))
-    )
+    with one_blas_thread():
+        alone = best_seconds(
+            lambda: log_probabilities(ensemble.networks[0], table.scoring_batches(data.usable))
+        )
     whole = best_seconds(lambda: ensemble.probabilities(data))
     print(f"{len(data) / alone:10,.0f} {len(data) / whole:18,.0f}   {architecture}")
 

@@ -10,16 +10,17 @@ import torch
 from pas_pipeline.training.trainer import EPOCHS_PER_PACKING
 
 
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
     """After one call to warm up."""
-    spans = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        work()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-        spans.append(time.perf_counter() - start)
-    return statistics.median(spans[1:])
+    return statistics.median([seconds(work) for _ in range(repeats + 1)][1:])
 
 
 def epoch_seconds(epoch: Callable[[], object], repeats: int) -> float:

@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 import torch
 
-# CUDA cases run wherever there is a GPU.
-DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+from pas_pipeline.graph import arrays
+
+# CUDA cases run wherever there is a GPU. Everywhere, the CPU also runs the code written for one.
+DEVICES = ["cpu", "cpu-without-numpy", *["cuda"] * torch.cuda.is_available()]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,5 +28,6 @@ def seeded():
 
 
 @pytest.fixture(params=DEVICES)
-def device(request):
-    return request.param
+def device(request, monkeypatch):
+    monkeypatch.setattr(arrays, "USE_NUMPY", request.param != "cpu-without-numpy")
+    return request.param.removesuffix("-without-numpy")

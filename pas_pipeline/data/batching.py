@@ -1,6 +1,7 @@
 """A featurised dataset, packed once on its device, from which batches are cut in a few gathers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +10,14 @@ from torch import Tensor
 
 from pas_pipeline.data.graphset import GraphSet
 from pas_pipeline.data.structure import degrees
+from pas_pipeline.data.twins import find_twins, twin_keys
 from pas_pipeline.graph import Edges, Segments, Topology
 from pas_pipeline.graph.inputs import Batch
 
 # Predictions don't depend on the batch, so these only trade calls against cache misses and memory.
 ROWS_PER_SCORING_BATCH = {"cpu": 60_000, "cuda": 1_000_000}
 """Nodes and edges together."""
-MAX_ROWS_KEPT = 600_000
+MAX_ROWS_KEPT = 2_000_000
 """Past this, batches are cut again each epoch: the same ones, without holding on to the memory."""
 
 
@@ -51,6 +53,13 @@ class GraphTable:
         return ranges.rows_from(self._put(starts)), ranges
 
     def batch(self, positions: np.ndarray) -> Batch:
+        nodes, batch = self._cut(positions)
+        if not nodes.is_cpu:  # A GPU's time goes on the number of calls, not on their rows.
+            return batch
+        return replace(batch, twins=find_twins(batch, self._twin_keys.take(nodes.numpy())))
+
+    def _cut(self, positions: np.ndarray) -> tuple[Tensor, Batch]:
+        """The table's nodes that are in the batch, and the batch."""
         nodes, graphs = self._rows(self._node_ptr[positions], self._node_counts[positions])
 
         def build_edges() -> Edges:
@@ -63,18 +72,26 @@ class GraphTable:
                 None if self._attr is None else self._attr.index_select(0, edges),
             )
 
-        return Batch(
+        return nodes, Batch(
             Topology(graphs, build_edges),
             self._codes.index_select(0, nodes),
             self._numbers.index_select(0, nodes),
             None if self.labels is None else self._put(self.labels[positions]),
         )
 
+    @cached_property
+    def _twin_keys(self) -> np.ndarray:
+        parts = self._in_parts(np.arange(len(self.rows)))
+        return np.concatenate([twin_keys(self._cut(part)[1]) for part in parts])
+
     def scoring_batches(self, positions: np.ndarray) -> Iterator[Batch]:
         """In order, and as large as is quick."""
+        return map(self.batch, self._in_parts(positions))
+
+    def _in_parts(self, positions: np.ndarray) -> list[np.ndarray]:
         rows = self.rows[positions].cumsum()
         breaks = np.flatnonzero(np.diff(rows // ROWS_PER_SCORING_BATCH[self.device.type])) + 1
-        return map(self.batch, np.split(positions, breaks))
+        return np.split(positions, breaks)
 
 
 class Batches:

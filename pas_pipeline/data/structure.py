@@ -78,21 +78,27 @@ def wl_colours(
     colour = _combine(node_keys, len(ends))
     edge_colour = _combine(edge_keys, len(source))
     for _ in range(rounds):
-        # Unsigned sums wrap around, so differences of the running sum are exact.
-        running = np.zeros(len(source) + 1, dtype=np.uint64)
-        _scramble(_scramble(colour)[source] + edge_colour).cumsum(out=running[1:])
-        colour = _combine([colour, np.diff(running[ends], prepend=np.uint64(0))], len(ends))
+        received = sum_by_target(scramble(scramble(colour)[source] + edge_colour), ends)
+        colour = _combine([colour, received], len(ends))
         yield colour
+
+
+def sum_by_target(keys: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Adds up a key per edge, given where each node's edges end."""
+    # Unsigned sums wrap around, so differences of the running sum are exact.
+    running = np.zeros(len(keys) + 1, dtype=np.uint64)
+    keys.cumsum(out=running[1:])
+    return np.diff(running[ends], prepend=np.uint64(0))
 
 
 def _combine(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     combined = np.zeros(rows, dtype=np.uint64)
     for column in columns:
-        combined = _scramble(_scramble(combined) + column)
+        combined = scramble(scramble(combined) + column)
     return combined
 
 
-def _scramble(keys: np.ndarray) -> np.ndarray:
+def scramble(keys: np.ndarray) -> np.ndarray:
     """The SplitMix64 mixing function. Saved models hold its outputs, so it must never change."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,4 +1,4 @@
-"""A batch of graphs and its few fast primitives, written once in torch for every device."""
+"""A batch of graphs and its few fast primitives, written once for every device."""
 
 from pas_pipeline.graph.edges import Edges
 from pas_pipeline.graph.graph import Graph, Topology

@@ -1,4 +1,4 @@
-"""Undirected edges in compressed sparse row form, and the sums along them."""
+"""Edges in compressed sparse row form, and the sums along them."""
 
 import warnings
 from functools import cached_property
@@ -7,6 +7,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pas_pipeline.graph.arrays import (
+    Array,
+    as_array,
+    as_tensor,
+    library_of,
+    positions,
+    same_kind,
+    stable_order,
+    take,
+)
+from pas_pipeline.graph.attention import Softmax
 from pas_pipeline.graph.fused import Fused
 from pas_pipeline.graph.segments import Segments, as_rows, sum_rows
 
@@ -14,7 +25,7 @@ warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invaria
 
 
 class Edges:
-    """Each edge in both directions, grouped by target, with equal weights both ways."""
+    """Grouped by target. If `symmetric`, each is there in both directions, with equal weights."""
 
     def __init__(
         self,
@@ -22,12 +33,15 @@ class Edges:
         incoming: Segments,
         weight: Tensor | None = None,
         attr: Tensor | None = None,
+        symmetric: bool = True,
     ) -> None:
         self.source = source
         self.incoming = incoming
         self.weight = weight
         """None stands for all ones."""
         self.attr = attr
+        self.symmetric = symmetric
+        self._source = as_array(source)
         self._copies: dict[int, Edges] = {}
 
     @classmethod
@@ -38,11 +52,10 @@ class Edges:
         real = pairs[0] != pairs[1] if weight is None else (pairs[0] != pairs[1]) & (weight != 0)
         listed = real.nonzero().squeeze(1)
         one, other = pairs[:, listed]
-        keys, merged = torch.cat([other * nodes + one, one * nodes + other]).unique(
-            return_inverse=True
-        )
-        copies = Segments(merged, keys.shape[0])  # Summing alone doesn't need them in order.
-        listed = listed.repeat(2)
+        keys, order = torch.cat([other * nodes + one, one * nodes + other]).sort(stable=True)
+        keys, merged = keys.unique_consecutive(return_inverse=True)
+        copies = Segments(merged, keys.shape[0])
+        listed = listed.repeat(2)[order]
         return cls(
             keys % nodes,
             Segments(keys // nodes, nodes),
@@ -66,78 +79,120 @@ class Edges:
     @cached_property
     def with_loops(self) -> "Edges":
         """These edges and one of weight 1 from each node to itself."""
-        count = self.source.shape[0]
-        incoming = Segments.of_sizes(self.incoming.sizes + 1, count + self.incoming.count)
+        count = self.source.shape[0] + self.incoming.count
+        incoming = Segments.of_sizes(as_array(self.incoming.sizes) + 1, count)
         # A node's loop goes behind its other edges, which shifts them by one per earlier node.
-        moved = self.incoming.rows + self.target
-        source = incoming.index.scatter(0, moved, self.source)
-        if self.weight is None:
-            return Edges(source, incoming)
-        weight = self.weight.new_ones(source.shape).scatter(0, moved, self.weight)
-        return Edges(source, incoming, weight)
+        moved = as_array(self.incoming.rows) + as_array(self.target)
+        source, weight = as_array(incoming.index) * 1, self.weight
+        source[moved] = self._source
+        if weight is not None:
+            weight = weight.new_ones(count).scatter(0, as_tensor(moved), weight)
+        return Edges(as_tensor(source), incoming, weight, None, self.symmetric)
+
+    def into(self, nodes: Tensor, count: int) -> tuple[Segments, Tensor]:
+        """The `count` edges into these nodes: grouped by node, and by position."""
+        nodes = as_array(nodes)
+        groups = Segments.of_sizes(take(as_array(self.incoming.sizes), nodes), count)
+        return groups, groups.rows_from(as_tensor(take(as_array(self.incoming.ptr), nodes)))
 
     def copies(self, count: int) -> "Edges":
-        """The same edges on `count` sets of the nodes, so that attention heads share calls."""
+        """Node u becomes the nodes from `u * count` on, so that attention heads share calls."""
         if count not in self._copies:
-            nodes = self.incoming.count
-            starts = torch.arange(0, count * nodes, nodes, device=self.source.device).unsqueeze(1)
-            self._copies[count] = Edges(
-                (self.source + starts).view(-1),
-                Segments(
-                    (self.target + starts).view(-1),
-                    count * nodes,
-                    self.incoming.sizes.repeat(count),
-                ),
-                None if self.weight is None else self.weight.repeat(count),
-            )
+            source = self._source
+            copied = library_of(source).arange(self.incoming.count * count, device=source.device)
+            nodes = copied // count
+            incoming, chosen = self.into(as_tensor(nodes), source.shape[0] * count)
+            source = take(source * count, as_array(chosen))
+            source += incoming.spread(copied - nodes * count)
+            weight = None if self.weight is None else self.weight.index_select(0, chosen)
+            self._copies[count] = Edges(as_tensor(source), incoming, weight, None, self.symmetric)
         return self._copies[count]
 
     @cached_property
-    def _by_source(self) -> tuple[Tensor, Tensor]:
-        order = self.source.argsort(stable=True)
-        return order, self.target.index_select(0, order)
+    def _by_source(self) -> tuple[Array, Tensor, Tensor]:
+        """The edges in order of source, their targets in that order, and where each source ends."""
+        source, outgoing = self._source, self.incoming
+        order = stable_order(source, outgoing.count)
+        if not self.symmetric:
+            outgoing = Segments(as_tensor(take(source, order)), outgoing.count)
+        return order, as_tensor(take(as_array(self.target), order)), outgoing.ptr
 
-    def at_source(self, values: Tensor) -> Tensor:
+    def at_source(self, values: Array) -> Array:
         """Gives each edge its source's value."""
-        return values.index_select(0, self.source)
+        return take(values, self.source if isinstance(values, Tensor) else self._source)
 
-    def at_target(self, values: Tensor) -> Tensor:
+    def at_target(self, values: Array) -> Array:
         """Gives each edge its target's value."""
         return self.incoming.spread(values)
 
     def propagate(self, x: Tensor, weight: Tensor | None = None) -> Tensor:
         """Σ_v weight_uv · x_v for each node u. `weight` replaces the edges' own."""
-        symmetric = weight is None
-        weight = self.weight if symmetric else weight
+        symmetric = self.symmetric and weight is None
+        weight = self.weight if weight is None else weight
         if x.dim() == 1:
-            messages = self.at_source(x)
-            return self.incoming.sum(messages if weight is None else messages * weight)
+            return self.gather(x, weight)
         return _Propagate.run(x, weight, self, symmetric)
+
+    def gather(self, x: Array, weight: Array | None) -> Array:
+        """Σ_v weight_uv · x_v for each node u. Only a vector's gradients are carried."""
+        if x.ndim == 2:
+            return sum_rows(x, self.source, self.incoming.ptr, weight)
+        messages = self.at_source(x)
+        return self.incoming.sum(messages if weight is None else messages * weight)
+
+    def scatter(self, x: Array, weight: Array | None) -> Array:
+        """Σ_u weight_uv · x_u for each node v: the gradient of `gather` to its features."""
+        order, target, ptr = self._by_source
+        return sum_rows(x, target, ptr, None if weight is None else take(weight, order))
+
+    def dots(self, at_target: Array, at_source: Array) -> Array:
+        """The dot product of each edge's two rows: the gradient of `gather` to its weights."""
+        left = as_tensor(at_target).contiguous()
+        pattern = self._matrix(left.new_zeros(self.source.shape))
+        products = torch.sparse.sampled_addmm(pattern, left, as_tensor(at_source).t())
+        return same_kind(products.values(), at_target)
+
+    def _matrix(self, values: Tensor) -> Tensor:
+        ptr, nodes = self.incoming.ptr, self.incoming.count
+        return torch.sparse_csr_tensor(
+            ptr, self.source, values, (nodes, nodes), check_invariants=False
+        )
+
+    @property
+    def log_weight(self) -> Tensor | None:
+        return None if self.weight is None else self.weight.clamp(min=1e-30).log()
 
     def softmax(self, logits: Tensor) -> Tensor:
         """Over the edges into each node, in proportion to `weight * exp(logits)`."""
-        if self.weight is not None:
-            logits = logits + as_rows(self.weight.clamp(min=1e-30).log(), logits)
-        return self.incoming.softmax(logits)
+        if (prior := self.log_weight) is not None:
+            logits = logits + as_rows(prior, logits)
+        return Softmax.run(logits, self.incoming)
 
     def maximum(self, x: Tensor) -> Tensor:
         """The largest x_v among each node's neighbours, or zero if it has none."""
+        if x.is_cpu and x.dim() == 2 and x.is_floating_point() and not x.requires_grad:
+            # This needs no row for each edge, but it is slow to find its gradient, and CPU only.
+            return torch.sparse.mm(self._matrix(x.new_ones(self.source.shape)), x, "amax")
         return self.incoming.max(self.at_source(x))
 
     def among(self, alive: Tensor, nodes: int, mass: Tensor | None = None) -> "Edges":
         """The edges between the `nodes` nodes that are `alive`, with weights times `mass`."""
-        wanted = self.at_source(alive) & self.at_target(alive)
+        living = as_array(alive)
+        wanted = self.at_source(living) & self.at_target(living)
         weight = self.weight
         if mass is not None:
-            wanted &= mass > 0
+            wanted &= as_array(mass) > 0
             weight = mass if weight is None else weight * mass
-        kept = wanted.nonzero().squeeze(1)
-        renamed = alive.cumsum(0).sub_(1)
+        kept, renamed = positions(wanted), living.cumsum(0) - 1
+        source, target = (
+            as_tensor(take(renamed, take(end, kept)))
+            for end in (self._source, as_array(self.target))
+        )
         return Edges(
-            renamed.index_select(0, self.source.index_select(0, kept)),
-            Segments(renamed.index_select(0, self.target.index_select(0, kept)), nodes),
-            None if weight is None else weight.index_select(0, kept),
-            None if self.attr is None else self.attr.index_select(0, kept),
+            source,
+            Segments(target, nodes),
+            None if weight is None else weight.index_select(0, as_tensor(kept)),
+            None if self.attr is None else self.attr.index_select(0, as_tensor(kept)),
         )
 
 
@@ -148,24 +203,17 @@ class _Propagate(Fused):
     def forward(ctx: Any, x: Tensor, weight: Tensor | None, edges: Edges, symmetric: bool) -> Any:
         ctx.edges, ctx.symmetric = edges, symmetric
         ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight)
-        return sum_rows(x, edges.source, edges.incoming.ptr, weight)
+        return edges.gather(x, weight)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None, None]:
         x, weight = ctx.saved_tensors
         edges: Edges = ctx.edges
-        ptr, grad = edges.incoming.ptr, grad.contiguous()
         to_x = to_weight = None
         if ctx.needs_input_grad[0] and ctx.symmetric:
-            to_x = sum_rows(grad, edges.source, ptr, weight)
+            to_x = edges.gather(grad, weight)
         elif ctx.needs_input_grad[0]:
-            order, target = edges._by_source
-            to_x = sum_rows(grad, target, ptr, weight.index_select(0, order))
+            to_x = edges.scatter(grad, None if weight is None else as_array(weight))
         if ctx.needs_input_grad[1]:
-            shape = (x.shape[0], x.shape[0])
-            zeros = torch.zeros_like(weight)
-            pattern = torch.sparse_csr_tensor(
-                ptr, edges.source, zeros, shape, check_invariants=False
-            )
-            to_weight = torch.sparse.sampled_addmm(pattern, grad, x.t()).values()
+            to_weight = edges.dots(grad, x)
         return to_x, to_weight, None, None

@@ -7,13 +7,18 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from pas_pipeline.graph.arrays import as_array, as_tensor, library_of, positions, take
+from pas_pipeline.graph.attention import Softmax, weighted_mean
 from pas_pipeline.graph.edges import Edges
+from pas_pipeline.graph.fused import apply
 from pas_pipeline.graph.segments import Segments
 
 T = TypeVar("T")
 
 
 class _Once:
+    """`functools.cache` takes ten times as long to set up, and every pooled graph needs one."""
+
     def __init__(self, build: Callable[[], Edges]) -> None:
         self._build = build
         self._edges: Edges | None = None
@@ -61,11 +66,10 @@ class Topology:
 
         Given the `graphs` that they form, a GPU need not be waited for to count them.
         """
+        count = None if graphs is None else graphs.index.shape[0]
+        kept = as_tensor(positions(as_array(alive), count))
         if graphs is None:
-            kept = alive.nonzero().squeeze(1)
             graphs = Segments(self.graphs.index.index_select(0, kept), self.graphs.count)
-        else:
-            kept = alive.nonzero_static(size=graphs.index.shape[0]).squeeze(1)
 
         # Not `self`: a topology may remember this one, and a cycle would keep both in memory.
         whole = self._build_edges
@@ -176,17 +180,20 @@ class Graph:
 
     def softmax(self, logits: Tensor) -> Tensor:
         """Over the nodes of each graph."""
-        return self.graphs.softmax(logits)
+        return Softmax.run(logits, self.graphs)
 
     def attend(self, logits: Tensor) -> Tensor:
         """[graphs, width]: the mean of each graph's `x`, weighted by `softmax(logits)`."""
-        return self.graphs.weighted_mean(self.x, logits)
+        return apply(weighted_mean, self.graphs, self.x, logits)
 
     def top_k(self, score: Tensor, ratio: float) -> Tensor:
         """A mask of the best ⌈ratio · n⌉ nodes of each graph. Ties go to the earlier node."""
         _, places = self.topology.leading(ratio)
-        best = self.graphs.argsort(score).index_select(0, places)
-        return torch.zeros_like(score, dtype=torch.bool).index_fill_(0, best, True)
+        order = as_array(self.graphs.argsort(score))
+        xp = library_of(order)
+        mask = xp.zeros(order.shape, dtype=xp.bool, device=order.device)
+        mask[take(order, as_array(places))] = True
+        return as_tensor(mask)
 
     def subgraph(self, alive: Tensor) -> "Graph":
         """The nodes in the mask `alive`, and the edges among them."""

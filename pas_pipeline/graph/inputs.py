@@ -1,9 +1,11 @@
 """Featurised graphs, as a network takes them in."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from torch import Tensor
 
+from pas_pipeline.graph.arrays import as_array, as_tensor, stable_order, take
 from pas_pipeline.graph.graph import Topology
 
 
@@ -35,3 +37,21 @@ class Batch:
     """[nodes, numeric columns]."""
     labels: Tensor | None = None
     """int64 [graphs]."""
+    twins: "Twins | None" = None
+
+    @cached_property
+    def by_code(self) -> tuple[Tensor, Tensor]:
+        """All the codes in ascending order, and the node that each is from."""
+        flat = as_array(self.codes).reshape(-1)
+        order = stable_order(flat, 2**31)
+        return as_tensor(take(flat, order)), as_tensor(order // self.codes.shape[1])
+
+
+@dataclass(frozen=True)
+class Twins:
+    """A batch's nodes, less those that one round of message passing can't tell from another."""
+
+    distinct: Batch
+    """One node of each kind, and the edges into it. These run one way, and from graph to graph."""
+    kinds: Tensor
+    """int64 [nodes]: the node of `distinct` that stands for each of the batch's."""

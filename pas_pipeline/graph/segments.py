@@ -7,7 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pas_pipeline.graph.arrays import as_array, as_tensor, library_of, quietly
+from pas_pipeline.graph.arrays import (
+    Array,
+    as_array,
+    as_tensor,
+    library_of,
+    quietly,
+    same_kind,
+    stable_order,
+    take,
+    zeros,
+)
 from pas_pipeline.graph.fused import Fused
 
 # Scores this close, as a share of their segment's largest, are tied. Rounding in a matrix product
@@ -16,17 +26,24 @@ TIE = 2.0**-18
 
 
 class Segments:
-    """`index[row]` is the segment of each row, ascending. Segments may be empty."""
+    """`index[row]` is the segment of each row, ascending. Segments may be empty.
+
+    Methods that take an `Array` take a tensor too, and then carry its gradients.
+    """
 
     def __init__(self, index: Tensor, count: int, sizes: Tensor | None = None) -> None:
         self.index = index
         self.count = count
+        self._index = as_array(index)
         if sizes is not None:
             self.sizes = sizes
 
     @classmethod
-    def of_sizes(cls, sizes: Tensor, rows: int) -> "Segments":
+    def of_sizes(cls, sizes: Array, rows: int) -> "Segments":
         """`rows` is the sum of `sizes`; being told spares a GPU a wait for the host."""
+        sizes = as_tensor(sizes)
+        if type(counts := as_array(sizes)) is np.ndarray:
+            return cls(as_tensor(np.arange(len(counts)).repeat(counts)), len(counts), sizes)
         return cls(torch.repeat_interleave(sizes, output_size=rows), sizes.shape[0], sizes)
 
     @classmethod
@@ -44,26 +61,38 @@ class Segments:
 
     @cached_property
     def rows(self) -> Tensor:
-        return torch.arange(self.index.shape[0], device=self.index.device)
+        index = self._index
+        return as_tensor(library_of(index).arange(index.shape[0], device=index.device))
 
     @cached_property
     def sizes(self) -> Tensor:
+        if type(self._index) is np.ndarray:
+            return as_tensor(np.bincount(self._index, minlength=self.count))
         return self.sum(torch.ones_like(self.index))
 
     @cached_property
     def ptr(self) -> Tensor:
         """Segment s holds the rows from `ptr[s]` up to `ptr[s + 1]`."""
-        return torch.constant_pad_nd(self.sizes.cumsum(0), (1, 0))
+        ptr = zeros(self.count + 1, self._index)
+        ptr[1:] = as_array(self.sizes).cumsum(0)
+        return as_tensor(ptr)
 
-    def spread(self, values: Tensor) -> Tensor:
+    def spread(self, values: Array) -> Array:
         """Gives each row its segment's value."""
-        return values.index_select(0, self.index)
+        return take(values, self._index if type(values) is np.ndarray else self.index)
 
-    def sum(self, values: Tensor) -> Tensor:
-        totals = values.new_zeros((self.count, *values.shape[1:]))
-        if values.dim() == 1:
-            return totals.scatter_add_(0, self.index, values)
-        return totals.index_add_(0, self.index, values)
+    def sum(self, values: Array) -> Array:
+        if values.ndim == 1:
+            return sum_at(values, self._index, self.count)
+        if type(values) is np.ndarray:
+            return self.sum(as_tensor(values)).numpy()
+        if values.ndim == 2 and values.is_floating_point() and values.numel():
+            return _Sum.run(values, self)
+        return values.new_zeros((self.count, *values.shape[1:])).index_add_(0, self.index, values)
+
+    def weighted_sum(self, values: Array, weight: Array) -> Array:
+        """Without gradients."""
+        return sum_rows(values, self.rows, self.ptr, weight)
 
     def mean(self, values: Tensor) -> Tensor:
         return self.sum(values) / as_rows(self.sizes.clamp(min=1), values)
@@ -72,32 +101,31 @@ class Segments:
         """Zero for an empty segment. Tied rows share the gradient."""
         return _Maximum.run(values, self) if values.requires_grad else _maximum(values, self)
 
-    def softmax(self, logits: Tensor) -> Tensor:
-        """Shares in proportion to `exp(logits)`, summing to one in each segment."""
-        return _Softmax.run(logits, self)
-
     @quietly
     def argsort(self, score: Tensor) -> Tensor:
         """The rows by segment, then by falling score, then, if tied, in their own order.
 
         No segment may be empty.
         """
-        values, index, ptr = as_array(score.float()), as_array(self.index), as_array(self.ptr)
+        values, index, ptr = as_array(score.float()), self._index, as_array(self.ptr)
         xp = library_of(values)
         bits = values.view(xp.int32)
         # Flipping the magnitude of negative floats makes their bits sort as their values do.
-        order = ((index << 32) - (bits ^ ((bits >> 31) & 0x7FFFFFFF))).argsort()
+        keys = ((index << 32) + 0x7FFFFFFF) - (bits ^ ((bits >> 31) & 0x7FFFFFFF))
+        order = stable_order(keys, self.count << 32)
 
-        falling = values[order]
+        falling = take(values, order)
         largest = xp.maximum(falling[ptr[:-1]], -falling[ptr[1:] - 1])
-        tolerance = xp.where(largest < np.inf, largest * TIE, 0)[index]
+        tolerance = take(xp.where(largest < np.inf, largest * TIE, 0), index[1:])
+        apart = falling[:-1] - falling[1:] > tolerance
+        # Looking spares the CPU most second sorts. A GPU would have to wait.
+        if xp is np and (apart | (order[:-1] < order[1:])).all():
+            return as_tensor(order)
         tie_group = index * 1
-        tie_group[1:] += (falling[:-1] - falling[1:] > tolerance[1:]).cumsum(0)
-        return as_tensor((tie_group << 32) + order).sort().values.bitwise_and_(0xFFFFFFFF)
-
-    def weighted_mean(self, values: Tensor, logits: Tensor) -> Tensor:
-        """Σ softmax(logits) · values over each segment, for values of shape [rows, any]."""
-        return _Attend.run(values, logits, self)
+        tie_group[1:] += apart.cumsum(0)
+        by_row = xp.empty_like(order)
+        by_row[order] = tie_group
+        return as_tensor(stable_order(by_row, len(order) + self.count))
 
     def share(self, ratio: float) -> "Segments":
         """Segments of ⌈ratio · size⌉ rows each."""
@@ -107,20 +135,45 @@ class Segments:
 
     def rows_from(self, starts: Tensor) -> Tensor:
         """Numbers each segment's rows upwards from its start."""
-        return self.spread(starts - self.ptr[:-1]).add_(self.rows)
+        shifts = as_array(starts) - as_array(self.ptr)[:-1]
+        return as_tensor(self.spread(shifts) + as_array(self.rows))
 
 
-def sum_rows(table: Tensor, rows: Tensor, ptr: Tensor, weight: Tensor | None = None) -> Tensor:
-    """Row i is the weighted sum of `table[rows[ptr[i]:ptr[i + 1]]]`, with no gather in between."""
+def sum_at(values: Array, index: Array, count: int) -> Array:
+    """Adds up a vector's values by their index, which may be in any order."""
+    if type(values) is np.ndarray:
+        totals = np.zeros(count, values.dtype)
+        np.add.at(totals, index, values)
+        return totals
+    return values.new_zeros(count).scatter_add_(0, as_tensor(index), values)
+
+
+def sum_rows(table: Array, rows: Tensor, ptr: Tensor, weight: Array | None = None) -> Array:
+    """Row i is the weighted sum of `table[rows[ptr[i]:ptr[i + 1]]]`, with no gather in between.
+
+    `rows` and `ptr` must be contiguous: their strides are ignored.
+    """
     # The public embedding_bag would also prepare for its own backward pass.
-    return torch._embedding_bag_forward_only(
-        table.contiguous(), rows, ptr, False, 0, False, weight, True
-    )[0]
+    sums = torch._embedding_bag_forward_only(
+        as_tensor(table).contiguous(), rows, ptr, False, 0, False, as_tensor(weight), True
+    )
+    return same_kind(sums[0], table)
 
 
 def as_rows(per_row: Tensor, like: Tensor) -> Tensor:
     """Shapes one number per row to broadcast against `like`."""
     return per_row if like.dim() == 1 else per_row.view(-1, *[1] * (like.dim() - 1))
+
+
+class _Sum(Fused):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, segments: Segments) -> Tensor:
+        ctx.segments = segments
+        return sum_rows(values, segments.rows, segments.ptr)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return ctx.segments.spread(grad), None
 
 
 def _maximum(values: Tensor, segments: Segments) -> Tensor:
@@ -147,44 +200,3 @@ class _Maximum(Fused):
         winners = ctx.segments.spread(peaks).eq_(values)
         share = grad / ctx.segments.sum(winners).clamp_(min=1)
         return winners.mul_(ctx.segments.spread(share)), None
-
-
-def _softmax(logits: Tensor, segments: Segments) -> Tensor:
-    shares = (logits - segments.spread(_maximum(logits, segments))).exp_()
-    return shares.div_(segments.spread(segments.sum(shares)))
-
-
-def _to_logits(pull: Tensor, shares: Tensor, segments: Segments) -> Tensor:
-    """A softmax's gradient, where `pull` is the gradient to its shares, times the shares."""
-    return pull.addcmul_(shares, segments.spread(segments.sum(pull)), value=-1)
-
-
-class _Softmax(Fused):
-    @staticmethod
-    def forward(ctx: Any, logits: Tensor, segments: Segments) -> Tensor:
-        shares = _softmax(logits, segments)
-        ctx.segments = segments
-        ctx.save_for_backward(shares)
-        return shares
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        (shares,) = ctx.saved_tensors
-        return _to_logits(grad * shares, shares, ctx.segments), None
-
-
-class _Attend(Fused):
-    """A softmax and the sum that it weights, with one backward pass for both."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, logits: Tensor, segments: Segments) -> Tensor:
-        shares = _softmax(logits, segments)
-        ctx.segments = segments
-        ctx.save_for_backward(values, shares)
-        return sum_rows(values, segments.rows, segments.ptr, shares)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        values, shares = ctx.saved_tensors
-        to_values = ctx.segments.spread(grad).mul_(shares.unsqueeze(1))
-        return to_values, _to_logits((to_values * values).sum(1), shares, ctx.segments), None

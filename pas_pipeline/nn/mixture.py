@@ -59,9 +59,10 @@ class Choices:
             logits = logits - torch.empty_like(logits).exponential_().clamp_(min=1e-20).log_()
         logits = logits / temperature
         rows = logits.detach().softmax(1).tolist()
+        floors = [min(negligible, max(row)) for row in rows]
         chosen = [
-            [i for i in range(count) if row[i] >= min(negligible, max(row))]
-            for row, count in zip(rows, self.counts, strict=True)
+            [i for i in range(count) if row[i] >= floor]
+            for row, floor, count in zip(rows, floors, self.counts, strict=True)
         ]
         stride = logits.shape[1]
         running = torch.tensor([slot * stride + i for slot, ops in enumerate(chosen) for i in ops])

@@ -11,8 +11,9 @@ from pas_pipeline.graph.inputs import Batch, InputShape
 from pas_pipeline.nn.coarsening import coarsen
 from pas_pipeline.nn.embedding import Embedding
 from pas_pipeline.nn.mixture import Blend, Mixture, single_path
+from pas_pipeline.ops.aggregation import ONE_HOP
 from pas_pipeline.ops.base import OpContext
-from pas_pipeline.ops.layers import Linear, dropout, elu
+from pas_pipeline.ops.layers import Layer, Linear, dropout, elu
 from pas_pipeline.ops.readout import Nothing
 from pas_pipeline.registry import Registry, default_registry
 from pas_pipeline.spec.architecture import Slots
@@ -32,7 +33,7 @@ class Output(NamedTuple):
     """The sum of the ops' auxiliary losses, if they have any."""
 
 
-class BatchNorm(nn.Module):
+class BatchNorm(Layer):
     """Falls back on its running statistics for a batch of one row, which has no variance."""
 
     def __init__(self, width: int) -> None:
@@ -90,7 +91,6 @@ class Network(nn.Module):
         )
         self.after = linears(settings.post_layers - 1)
         self.classify = Linear(width, shape.classes)
-        self._skips_by_look_up = self.embedding.is_look_up and not self.before and width >= 32
         # Indexing a ModuleList takes as long as a small op does.
         self._candidates = candidates
         self._first_path = single_path([0] * len(candidates))
@@ -105,20 +105,22 @@ class Network(nn.Module):
         settings = self.hyperparameters
         rate = settings.dropout if self.training else 0.0
 
-        x = self.embedding(batch.codes, batch.numbers)
+        twins = batch.twins
+        x = self.embedding(batch if twins is None else twins.distinct)
         for linear in self.before:
             x = elu(linear(x))
-        graph = Graph(x, batch.topology)
+        graph = Graph(x if twins is None else x.index_select(0, twins.kinds), batch.topology)
         readouts = [_mix(ops[0], mixture[0], graph)]
         losses: list[Tensor] = []
         skips = iter(self.skips)
         for slot, norm in zip(range(1, 3 * _layers_read(ops), 3), self.norms, strict=False):
-            x = _mix(ops[slot], mixture[slot], graph)
-            if settings.skip and slot == 1 and self._skips_by_look_up:
-                x = x + next(skips)(self.embedding.rows()).index_select(0, batch.codes[:, 0])
-            elif settings.skip:
-                x = next(skips)(graph.x, x)
-            graph = graph.with_x(dropout(norm(ACTIVATIONS[settings.activation](x)), rate))
+            layer = ops[slot], mixture[slot], next(skips, None)
+            if slot == 1 and twins and all(type(op) in ONE_HOP for op in ops[slot]):
+                x = self._aggregate(*layer, Graph(x, twins.distinct.topology))
+                x = x.index_select(0, twins.kinds)
+            else:
+                x = self._aggregate(*layer, graph)
+            graph = graph.with_x(dropout(norm(x), rate))
             graph, auxiliary = coarsen(
                 graph, ops[slot + 1], mixture[slot + 1].shares, settings.keep_ratio
             )
@@ -136,6 +138,12 @@ class Network(nn.Module):
         return Output(
             self.classify(dropout(z, rate)), sum(losses[1:], losses[0]) if losses else None
         )
+
+    def _aggregate(
+        self, ops: Sequence[nn.Module], blend: Blend, skip: nn.Module | None, graph: Graph
+    ) -> Tensor:
+        x = _mix(ops, blend, graph)
+        return ACTIVATIONS[self.hyperparameters.activation](x if skip is None else skip(graph.x, x))
 
 
 def _mix(ops: Sequence[nn.Module], blend: Blend, argument: Any) -> Tensor:

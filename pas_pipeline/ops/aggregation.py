@@ -5,11 +5,12 @@ from typing import Annotated
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import leaky_relu
 
-from pas_pipeline.graph import Edges, Graph
+from pas_pipeline.graph import Graph
+from pas_pipeline.graph.fused import apply
 from pas_pipeline.graph.segments import as_rows
 from pas_pipeline.ops.base import Aggregation
+from pas_pipeline.ops.edge_attention import attention_heads
 from pas_pipeline.ops.layers import Linear, Perceptron, uniform_parameter
 
 
@@ -44,20 +45,11 @@ class GAT(Aggregation):
         self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, graph: Graph) -> Tensor:
-        weight, (nodes, width) = self.weight, graph.x.shape
-        heads = weight.shape[0]
-        values = graph.x.expand(heads, -1, -1).bmm(weight)
-        as_source, as_target = values.bmm(self.attention).view(-1, 2).t().contiguous()
-        edges = graph.edges.with_loops.copies(heads)
-        by_head = attend_along(edges, values.view(heads * nodes, -1), as_source, as_target)
-        joined = by_head.view(heads, nodes, -1).transpose(0, 1).reshape(nodes, -1)
+        weight = self.weight
+        edges = graph.edges.with_loops.copies(weight.shape[0])
+        joined = apply(attention_heads, edges, edges.log_weight, graph.x, weight, self.attention)
+        width = graph.x.shape[1]
         return (joined if joined.shape[1] == width else joined[:, :width]) + self.bias
-
-
-def attend_along(edges: Edges, x: Tensor, as_source: Tensor, as_target: Tensor) -> Tensor:
-    """Averages x over each node's incoming edges by additive attention."""
-    logits = leaky_relu(edges.at_source(as_source) + edges.at_target(as_target), 0.2)
-    return edges.propagate(x, edges.softmax(logits))
 
 
 class GraphConv(Aggregation):
@@ -121,3 +113,7 @@ class MLP(Aggregation):
 
     def forward(self, graph: Graph) -> Tensor:
         return self.mlp(graph.x)
+
+
+ONE_HOP = frozenset({GCN, GAT, GraphConv, SAGE, GIN, GINE, MLP})
+"""These read only a node's own and its neighbours' features and degrees, and the edges between."""

@@ -1,14 +1,17 @@
 """Small layers that several ops share, in the forms that are quickest on a CPU."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from pas_pipeline.graph.fused import Fused
 
 LOG2_E = math.log2(math.e)
+MASK_STARTS = 2**18
 
 
 class _Elu(Fused):
@@ -31,19 +34,44 @@ def elu(x: Tensor) -> Tensor:
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
-    """Draws a byte per element, not a float, so the rate is rounded to a multiple of 1/256."""
+    """The rate is rounded to a multiple of 1/256.
+
+    Drawing a mask takes the CPU several times as long as applying it, so each is a stretch of one
+    long mask, from a random start.
+    """
     dropped = min(round(rate * 256), 255)
     if dropped == 0:
         return x
     if not x.is_cpu:
         return nn.functional.dropout(x, dropped / 256)
-    count = x.numel()
-    words = torch.empty((count + 7) // 8, dtype=torch.int64).random_(-(2**63), None)
-    draws = words.view(torch.uint8)[:count].view(x.shape).to(x.dtype)
-    return x * draws.ge_(dropped).mul_(256 / (256 - dropped))
+    return x * _long_mask(dropped, x.dtype).stretch(x.numel()).view(x.shape)
 
 
-class Linear(nn.Module):
+class _LongMask:
+    """It grows on demand. Its start stays the same, so earlier work can't change a result."""
+
+    def __init__(self, dropped: int, dtype: torch.dtype) -> None:
+        self._dropped, self._factors = dropped, torch.empty(0, dtype=dtype)
+
+    def stretch(self, count: int) -> Tensor:
+        if len(self._factors) < count + MASK_STARTS:
+            draws = np.random.default_rng(0).bytes(count + count // 4 + MASK_STARTS)
+            kept = torch.from_numpy(np.frombuffer(draws, np.uint8) >= self._dropped)
+            self._factors = kept.to(self._factors).mul_(256 / (256 - self._dropped))
+        return self._factors.narrow(0, int(torch.randint(MASK_STARTS, ())), count)
+
+
+_long_mask = lru_cache(maxsize=1)(_LongMask)
+
+
+class Layer(nn.Module):
+    """Runs no hooks: looking for them takes as long as a small op."""
+
+    def __call__(self, *inputs: Tensor | None) -> Tensor:
+        return self.forward(*inputs)
+
+
+class Linear(Layer):
     """Keeps its weight as [inputs, outputs], which spares both passes a transposition."""
 
     def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
@@ -57,7 +85,7 @@ class Linear(nn.Module):
         return x.mm(self.weight) if start is None else torch.addmm(start, x, self.weight)
 
 
-class Perceptron(nn.Module):
+class Perceptron(Layer):
     """Linear, ELU, Linear."""
 
     def __init__(self, width: int, inner: int, out: int) -> None:
@@ -75,7 +103,7 @@ def uniform_parameter(*shape: int, fan_in: int) -> nn.Parameter:
     return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
 
 
-class Projection(nn.Module):
+class Projection(Layer):
     """A linear map to one number per row, as a vector rather than a column."""
 
     def __init__(self, width: int, bias: bool = True) -> None:

@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from pas_pipeline.graph.fused import apply
 from pas_pipeline.ops.base import Merge
 from pas_pipeline.ops.layers import Linear, elu, uniform_parameter
 from pas_pipeline.ops.lstm import jumping_knowledge
@@ -64,6 +65,5 @@ class LSTM(_Projected):
         self.attention = uniform_parameter(2, 1, hidden, fan_in=2 * hidden)
 
     def combine(self, readouts: Tensor) -> Tensor:
-        return jumping_knowledge(
-            readouts, self.from_input, self.from_hidden, self.bias, self.attention
-        )
+        weights = self.from_input, self.from_hidden, self.bias, self.attention
+        return apply(jumping_knowledge, readouts, *weights)

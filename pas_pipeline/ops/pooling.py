@@ -4,12 +4,17 @@ Those with a squashed gate rank by the value before squashing: the order is the 
 saturated tanh would tie nodes that differ.
 """
 
+from typing import Any
+
 import torch
 from torch import nn
 
-from pas_pipeline.graph import Graph
-from pas_pipeline.ops.aggregation import attend_along, normalised_sum
+from pas_pipeline.graph import Edges, Graph
+from pas_pipeline.graph.arrays import Array, as_tensor, column_sums, same_kind
+from pas_pipeline.graph.fused import Pull, apply
+from pas_pipeline.ops.aggregation import normalised_sum
 from pas_pipeline.ops.base import Pooling, Ranking
+from pas_pipeline.ops.edge_attention import attend_along
 from pas_pipeline.ops.layers import Linear, Projection, elu, uniform_parameter
 
 
@@ -72,11 +77,41 @@ class Gap(Pooling):
         self.project = Projection(width, bias=False)
 
     def forward(self, graph: Graph) -> Ranking:
-        # Multiplying the square out leaves neighbour sums only, and no row of features per edge.
-        squares = self.project(graph.x * graph.x)
-        products = self.project(graph.x * graph.neighbour_sum)
-        both_ends = torch.addcmul(graph.propagate(squares), graph.degree, squares)
-        return _tanh_gated(0.5 * both_ends - products)
+        edges = graph.edges
+        return _tanh_gated(
+            apply(_gaps, edges, graph.degree.detach(), edges.weight, graph.x, self.project.weight)
+        )
+
+
+def _gaps(
+    edges: Edges, degree: Array, weight: Array | None, x: Array, direction: Array
+) -> tuple[Array, Pull]:
+    """Multiplying the square out leaves neighbour sums only, and no row of features per edge."""
+    around = edges.gather(x, weight)
+    squares = (x * x) @ direction
+    score = 0.5 * (edges.gather(squares, weight) + degree * squares) - (x * around) @ direction
+
+    def pull(grad: Array) -> tuple[Any, ...]:
+        # NumPy is slow to scale short rows.
+        rows, pushes = as_tensor(x), as_tensor(grad[:, None])
+        to_squares = as_tensor((edges.gather(grad, weight) + degree * grad)[:, None])
+        pushed = rows * pushes
+        slopes = edges.gather(pushed, weight).addcmul_(as_tensor(around), pushes)
+        slopes.addcmul_(rows, to_squares, value=-1)
+
+        def to_weight() -> Array:
+            ends = (
+                0.5 * edges.at_target(grad) * (edges.at_target(squares) + edges.at_source(squares))
+            )
+            return ends - edges.dots(same_kind(pushed * as_tensor(direction), x), x)
+
+        return (
+            to_weight,
+            lambda: slopes * as_tensor(-direction),
+            lambda: -0.5 * column_sums(same_kind(slopes, x) * x),
+        )
+
+    return score, pull
 
 
 class Hop(Pooling):
@@ -125,7 +160,7 @@ class ASAP(Pooling):
     def forward(self, graph: Graph) -> Ranking:
         edges = graph.edges.with_loops
         query = self.query(edges.maximum(graph.x))
-        gathered = attend_along(edges, graph.x, self.key(graph.x), query)
+        gathered = apply(attend_along, edges, edges.log_weight, graph.x, self.key(graph.x), query)
         sent, withheld, own = self.extremum(gathered).unbind(1)
         score = own + edges.propagate(sent) - withheld * (graph.degree + 1)
         return Ranking(score, x=gathered, gate=score.sigmoid())

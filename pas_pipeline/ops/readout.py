@@ -1,15 +1,18 @@
 """The built-in readouts."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from pas_pipeline.graph import Graph
+from pas_pipeline.graph import Graph, Segments
+from pas_pipeline.graph.arrays import Array
+from pas_pipeline.graph.attention import attend, sum_of
+from pas_pipeline.graph.fused import Pull, apply
 from pas_pipeline.ops.base import Readout
 from pas_pipeline.ops.layers import Linear, Projection, elu, uniform_parameter
-from pas_pipeline.ops.lstm import lstm_step
+from pas_pipeline.ops.lstm import set2set
 
 
 class Mean(Readout):
@@ -41,7 +44,17 @@ class Attention(Readout):
         self.gate = Projection(width, bias=False)  # A softmax ignores a bias.
 
     def forward(self, graph: Graph) -> Tensor:
-        return graph.attend(self.gate(graph.x))
+        return apply(_gated_mean, graph.graphs, graph.x, self.gate.weight)
+
+
+def _gated_mean(graphs: Segments, x: Array, gate: Array) -> tuple[Array, Pull]:
+    out, attended = attend(graphs, x, x @ gate)
+
+    def pull(grad: Array) -> tuple[Any, ...]:
+        as_read, to_logits = attended(grad)
+        return lambda: sum_of([as_read, (to_logits, gate[None])], graphs), lambda: to_logits @ x
+
+    return out, pull
 
 
 class Sort(Readout):
@@ -81,15 +94,8 @@ class Set2Set(Readout):
         self.project = Linear(2 * width, width)
 
     def forward(self, graph: Graph) -> Tensor:
-        # The first step starts from zeros, so its query is the same for every graph.
-        query, cell = lstm_step(self.bias, None)
-        read = graph.attend(graph.x.mv(query.view(-1)))
-        gates = torch.addmm(
-            torch.addmm(self.bias, self.from_query, query), self.from_read, read.t()
-        )
-        query = lstm_step(gates, cell)[0].t().contiguous()
-        read = graph.attend((graph.x * graph.graphs.spread(query)).sum(1))
-        return self.project(torch.cat([query, read], dim=1))
+        weights = self.bias, self.from_query, self.from_read, self.project.weight, self.project.bias
+        return apply(set2set, graph.graphs, graph.x, *weights)
 
 
 class Nothing(Readout):

@@ -50,7 +50,8 @@ class DifferentiableSearch:
     def _move_alpha(self, lr: float) -> None:
         mixture = self._draw()
         if any(blend.shares is not None for blend in mixture):
-            self._alpha.minimise(self._trainer.loss(next(self._valid_batches), mixture), lr)
+            with self._trainer.optimizer.frozen():
+                self._alpha.minimise(self._trainer.loss(next(self._valid_batches), mixture), lr)
             if not self.choices.logits.isfinite().all():
                 raise Diverged("the architecture logits are not finite")
 

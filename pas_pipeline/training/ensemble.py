@@ -15,6 +15,7 @@ from pas_pipeline.nn.network import Network
 from pas_pipeline.spec.architecture import Architecture
 from pas_pipeline.spec.stages import Hyperparameters
 from pas_pipeline.training.fitting import prefixed, under
+from pas_pipeline.training.process import one_blas_thread
 from pas_pipeline.training.trainer import log_probabilities
 
 ROWS_PER_CHUNK = 2_000_000
@@ -87,5 +88,7 @@ class Ensemble:
             if len(chunk):
                 table = self.featuriser.encode(data.select(chunk), self.device)
                 batches = list(table.scoring_batches(np.arange(len(chunk))))
-                parts.append(np.exp([log_probabilities(net, batches) for net in self.networks]))
+                with one_blas_thread():
+                    logs = [log_probabilities(network, batches) for network in self.networks]
+                parts.append(np.exp(logs))
         return np.concatenate(parts, axis=1)

@@ -5,7 +5,8 @@ imports the compiler stack. The tests hold both rules to `torch.optim`'s results
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -35,8 +36,21 @@ class Optimizer:
             )
         ]
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Spares the passes inside it all work towards these parameters' gradients."""
+        for parameter in self.parameters:
+            parameter.requires_grad = False
+        try:
+            yield
+        finally:
+            for parameter in self.parameters:
+                parameter.requires_grad = True
+
     def minimise(self, loss: Tensor, lr: float) -> None:
         """One step. Parameters that the loss didn't use are left alone, and don't decay."""
+        if not loss.requires_grad:
+            return
         found = torch.autograd.grad(loss, self.parameters, allow_unused=True)
         used = [
             (grad.contiguous(), *slot)

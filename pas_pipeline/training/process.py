@@ -2,9 +2,12 @@
 
 import ctypes
 import platform
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 _M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 1, -1, -3
 
@@ -26,3 +29,11 @@ def prepare_process() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
         # Fast bins would be merged again at every large allocation.
         libc.mallopt(_M_MXFAST, 0)
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For a process that isn't prepared. NumPy's idle threads spin on the cores that torch uses."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)

@@ -64,7 +64,8 @@ class Trainer:
         for batch in self.train.shuffled(packing):
             loss = self.loss(batch, mixture())
             self.optimizer.minimise(loss, lr)
-            losses.append(loss.detach())
+            loss = loss.detach()  # Frees what the step saved before the next one allocates.
+            losses.append(loss)
         mean = torch.stack(losses).mean().item()
         if not math.isfinite(mean):
             raise Diverged(f"the training loss became {mean}")

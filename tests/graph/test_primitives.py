@@ -8,6 +8,7 @@ import torch
 from torch_geometric.utils import scatter, softmax, subgraph
 
 from pas_pipeline.graph import Graph, Segments
+from pas_pipeline.graph.arrays import as_array, as_tensor, stable_order
 from tests.helpers import SIZES, assert_same_values_and_gradients, dense, random_graph
 
 
@@ -54,16 +55,34 @@ def test_neighbour_maximum(device):
     source, target = graph.edge_index
     expected = scatter(graph.x[source], target, 0, graph.num_nodes, "max")
     assert_same_values_and_gradients(graph.neighbour_max(graph.x), expected, [graph.x])
+    torch.testing.assert_close(graph.neighbour_max(graph.x.detach()), expected)
 
 
-def test_softmaxes_survive_large_logits(device):
+@pytest.mark.parametrize("shift", [0, 25, -25, 1000, -1000])
+def test_softmaxes_at_any_size_of_logits(shift, device):
     graph = random_graph(device, weighted=True)
-    logits = graph.x[:, 0] + 1000
+    logits = graph.x[:, 0] + shift
+    attended = scatter(graph.x * softmax(logits, graph.batch)[:, None], graph.batch)
+    assert_same_values_and_gradients(graph.attend(logits), attended, [graph.x])
     assert_same_values_and_gradients(graph.softmax(logits), softmax(logits, graph.batch), [graph.x])
     source, target = graph.edge_index
     expected = softmax(logits[source] + graph.edge_weight.log(), target)
     inputs = [graph.x, graph.edges.weight]
     assert_same_values_and_gradients(graph.edge_softmax(logits[source]), expected, inputs)
+
+
+@pytest.mark.parametrize("shape", [(6,), (2, 3)])
+def test_softmax_and_sum_take_each_column_by_itself(shape, device):
+    graph = random_graph(device)
+    x = graph.x.view(-1, *shape)
+    assert_same_values_and_gradients(graph.softmax(x), softmax(x, graph.batch), [graph.x])
+    assert_same_values_and_gradients(graph.sum(x), scatter(x, graph.batch), [graph.x])
+
+
+@pytest.mark.parametrize("limit", [5, 2**62])
+def test_stable_order_also_of_keys_too_large_to_carry_their_rows(limit, device):
+    keys = (limit - 1 - torch.randint(5, (100,))).to(device)
+    assert as_tensor(stable_order(as_array(keys), limit)).equal(keys.argsort(stable=True))
 
 
 @pytest.mark.parametrize("ratio", ["0.07", "0.1", "0.28", "0.5", "0.6", "1"])
@@ -80,9 +99,10 @@ def test_top_k_keeps_the_exact_ceiling_and_breaks_ties_by_node_order(device, rat
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1.0, 1e9])
-def test_rounding_noise_does_not_break_a_tie_but_a_real_gap_does(scale):
-    score = scale * torch.tensor([1.0, 1.0 + 2e-7, 1.0001, 1.0 + 4e-7])
-    assert Segments(torch.zeros(4, dtype=torch.long), 1).argsort(score).tolist() == [2, 0, 1, 3]
+def test_rounding_noise_does_not_break_a_tie_but_a_real_gap_does(scale, device):
+    score = scale * torch.tensor([1.0, 1.0 + 2e-7, 1.0001, 1.0 + 4e-7], device=device)
+    one_graph = Segments(torch.zeros(4, dtype=torch.long, device=device), 1)
+    assert one_graph.argsort(score).tolist() == [2, 0, 1, 3]
 
 
 def test_subgraph(device):

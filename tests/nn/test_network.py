@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 import torch
 
 from pas_pipeline.data.batching import Batches
-from pas_pipeline.graph.inputs import InputShape
+from pas_pipeline.graph.inputs import Batch, InputShape
 from pas_pipeline.nn.embedding import Embedding
 from pas_pipeline.nn.mixture import Blend, Choices, single_path
 from pas_pipeline.nn.network import Network
@@ -102,16 +101,20 @@ def test_trailing_isolated_nodes_count():
     assert changed.tolist() == [False] * (len(DATA) - 1) + [True]
 
 
-@pytest.mark.parametrize(("vocabularies", "numbers"), [((4,), 0), ((4, 3), 2), ((), 2), ((), 0)])
-def test_embedding_is_a_linear_map_of_one_hot_features(vocabularies, numbers, device):
+@pytest.mark.parametrize("nodes", [3, 9])
+@pytest.mark.parametrize(("vocabularies", "numbers"), [((4,), 0), ((4, 4), 2), ((), 2), ((), 0)])
+def test_embedding_is_a_linear_map_of_one_hot_features(vocabularies, numbers, nodes, device):
+    """The batch has a third column of codes, which the network has no use for."""
     embedding = Embedding(InputShape(2, numbers, vocabularies), 5).double().to(device)
     torch.nn.init.normal_(embedding.bias)
-    codes = torch.tensor([[1, 4], [3, 6], [1, 5]], device=device)[:, : len(vocabularies)].clone()
-    values = torch.randn(3, numbers, dtype=torch.float64, device=device)
-    one_hot = values.new_zeros(3, sum(vocabularies)).scatter(1, codes, 1)
+    codes = (torch.randint(3, (nodes, 3)) + torch.tensor([0, 4, 8])).to(device)
+    values = torch.randn(nodes, numbers, dtype=torch.float64, device=device)
+    one_hot = values.new_zeros(nodes, 12).scatter(1, codes, 1)[:, : sum(vocabularies)]
     expected = one_hot @ embedding.table + values @ embedding.weight + embedding.bias
     assert_same_values_and_gradients(
-        embedding(codes, values), torch.nn.functional.elu(expected), list(embedding.parameters())
+        embedding(Batch(None, codes, values)),
+        torch.nn.functional.elu(expected),
+        list(embedding.parameters()),
     )
 
 
@@ -125,18 +128,6 @@ def test_a_network_reads_wl_colours_only_if_told_to(colours):
     before = network(batch).logits
     batch.codes[:, -2:] = 0
     assert network(batch).logits.equal(before) != colours
-
-
-def test_one_hot_features_give_the_same_by_look_up_as_by_multiplying():
-    shape, table = encoded(DATA, structure=False, wl=0, degree=False)
-    settings = SETTINGS.model_copy(update={"width": 32})
-    network = Network(SLOTS.architecture(PATHS[1]).slots, shape, settings).double()
-    batch = table.batch(ALL)
-    batch = dataclasses.replace(batch, numbers=batch.numbers.double())
-    assert network._skips_by_look_up
-    looked_up = network(batch).logits
-    network._skips_by_look_up = network.embedding.is_look_up = False
-    assert_same_values_and_gradients(looked_up, network(batch).logits, list(network.parameters()))
 
 
 def test_a_batch_gives_the_same_when_it_is_used_again_by_other_networks():

@@ -35,6 +35,16 @@ def test_optimizer_matches_torch(rule, device):
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
+def test_frozen_weights_get_no_gradient_and_thaw_again():
+    layer = torch.nn.Linear(2, 1)
+    optimizer, before = Optimizer(layer.parameters(), "adam", 0), layer.weight.detach().clone()
+    with optimizer.frozen():
+        optimizer.minimise(layer(torch.ones(2)).sum(), 0.1)
+    assert layer.weight.equal(before)
+    optimizer.minimise(layer(torch.ones(2)).sum(), 0.1)
+    torch.testing.assert_close(layer.weight, before - 0.1)
+
+
 @pytest.mark.parametrize("classes", [2, 4])
 def test_metrics_match_scikit_learn(classes):
     rng = np.random.default_rng(0)
