@@ -12,6 +12,7 @@ from pas_pipeline.data.graphset import GraphSet
 from pas_pipeline.data.structure import degrees
 from pas_pipeline.data.twins import find_twins, twin_keys
 from pas_pipeline.graph import Edges, Segments, Topology
+from pas_pipeline.graph.arrays import runs_as_numpy
 from pas_pipeline.graph.inputs import Batch
 
 # Predictions don't depend on the batch, so these only trade calls against cache misses and memory.
@@ -54,7 +55,7 @@ class GraphTable:
 
     def batch(self, positions: np.ndarray) -> Batch:
         nodes, batch = self._cut(positions)
-        if not nodes.is_cpu:  # A GPU's time goes on the number of calls, not on their rows.
+        if not runs_as_numpy(nodes):  # A GPU would save no calls by running on fewer rows.
             return batch
         return replace(batch, twins=find_twins(batch, self._twin_keys.take(nodes.numpy())))
 

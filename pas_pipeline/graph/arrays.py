@@ -18,9 +18,14 @@ USE_NUMPY = True
 """Tests turn this off, to run on the CPU the code that a GPU runs."""
 
 
+def runs_as_numpy(tensor: Tensor) -> bool:
+    """Elsewhere calls are dear and rows are cheap, and looking at a value means waiting for it."""
+    return tensor.is_cpu and USE_NUMPY
+
+
 def as_array(tensor: Tensor) -> Array:
     """Shares the tensor's memory."""
-    if tensor.is_cpu and USE_NUMPY:
+    if runs_as_numpy(tensor):
         return tensor.numpy(force=True)
     return tensor.detach() if tensor.requires_grad else tensor
 

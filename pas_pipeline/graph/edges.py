@@ -13,6 +13,7 @@ from pas_pipeline.graph.arrays import (
     as_tensor,
     library_of,
     positions,
+    runs_as_numpy,
     same_kind,
     stable_order,
     take,
@@ -170,7 +171,7 @@ class Edges:
 
     def maximum(self, x: Tensor) -> Tensor:
         """The largest x_v among each node's neighbours, or zero if it has none."""
-        if x.is_cpu and x.dim() == 2 and x.is_floating_point() and not x.requires_grad:
+        if runs_as_numpy(x) and x.dim() == 2 and x.is_floating_point() and not x.requires_grad:
             # This needs no row for each edge, but it is slow to find its gradient, and CPU only.
             return torch.sparse.mm(self._matrix(x.new_ones(self.source.shape)), x, "amax")
         return self.incoming.max(self.at_source(x))

@@ -192,7 +192,8 @@ class Graph:
         order = as_array(self.graphs.argsort(score))
         xp = library_of(order)
         mask = xp.zeros(order.shape, dtype=xp.bool, device=order.device)
-        mask[take(order, as_array(places))] = True
+        best = take(order, as_array(places))
+        mask[best] = best >= 0  # Assigning a plain True would make a GPU wait for the host.
         return as_tensor(mask)
 
     def subgraph(self, alive: Tensor) -> "Graph":

@@ -13,6 +13,7 @@ from pas_pipeline.graph.arrays import (
     as_tensor,
     library_of,
     quietly,
+    runs_as_numpy,
     same_kind,
     stable_order,
     take,
@@ -86,7 +87,8 @@ class Segments:
             return sum_at(values, self._index, self.count)
         if type(values) is np.ndarray:
             return self.sum(as_tensor(values)).numpy()
-        if values.ndim == 2 and values.is_floating_point() and values.numel():
+        # A GPU gives each bag to one thread, which is slow for long segments.
+        if values.ndim == 2 and runs_as_numpy(values) and values.is_floating_point():
             return _Sum.run(values, self)
         return values.new_zeros((self.count, *values.shape[1:])).index_add_(0, self.index, values)
 

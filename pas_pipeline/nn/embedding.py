@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from pas_pipeline.graph import Segments
+from pas_pipeline.graph.arrays import runs_as_numpy
 from pas_pipeline.graph.fused import Fused
 from pas_pipeline.graph.inputs import Batch, InputShape
 from pas_pipeline.graph.segments import sum_rows
@@ -43,11 +44,16 @@ class _SumOfRows(Fused):
     @staticmethod
     def forward(ctx: Any, table: Tensor, batch: Batch, columns: int) -> Tensor:
         codes = batch.codes[:, :columns].contiguous().view(-1)
-        ctx.batch, ctx.uses, ctx.rows = batch, len(codes), len(table)
+        ctx.batch, ctx.columns, ctx.shape = batch, columns, table.shape
         return sum_rows(table, codes, torch.arange(0, len(codes) + 1, columns, device=codes.device))
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        if not runs_as_numpy(grad):  # A GPU would give all the uses of a code to one thread.
+            to_table = grad.new_zeros(ctx.shape)
+            for column in ctx.batch.codes.t()[: ctx.columns]:
+                to_table.index_add_(0, column, grad)
+            return to_table, None, None
         # Later columns have higher codes, so the ignored ones come last.
-        codes, nodes = (each[: ctx.uses] for each in ctx.batch.by_code)
-        return sum_rows(grad, nodes, Segments(codes, ctx.rows).ptr), None, None
+        codes, nodes = (each[: len(grad) * ctx.columns] for each in ctx.batch.by_code)
+        return sum_rows(grad, nodes, Segments(codes, ctx.shape[0]).ptr), None, None

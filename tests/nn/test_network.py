@@ -89,6 +89,16 @@ def test_the_whole_supernet_trains_on_batches_of_one(layers, device):
         assert row.isfinite().all() and row[: len(ops)].abs().sum() > 0
 
 
+def test_a_forward_pass_makes_every_tensor_on_its_inputs_device(device):
+    """One made on the default device instead would have no values here."""
+    shape, table = encoded(DATA, device)
+    supernet = Network(SLOTS, shape, SETTINGS).to(device)
+    mixture = Choices(SLOTS).draw(1, noise=False, negligible=0, device=device)
+    with torch.device("meta"):
+        logits = supernet(table.batch(ALL), mixture).logits
+    torch.testing.assert_close(logits, supernet(table.batch(ALL), mixture).logits)
+
+
 def test_trailing_isolated_nodes_count():
     shape, table = encoded(DATA)
     architecture = Architecture(
