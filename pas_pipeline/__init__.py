@@ -7,7 +7,7 @@ prediction needs neither Ray nor MLflow.
 import typing
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 _HOMES = {
     "data.assemble": ["assemble"],

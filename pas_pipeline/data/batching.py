@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from pas_pipeline.data.graphset import GraphSet
+from pas_pipeline.data.lookalikes import find_lookalikes, lookalike_keys
 from pas_pipeline.data.structure import degrees
-from pas_pipeline.data.twins import find_twins, twin_keys
 from pas_pipeline.graph import Edges, Segments, Topology
 from pas_pipeline.graph.arrays import runs_as_numpy
 from pas_pipeline.graph.inputs import Batch
@@ -57,7 +57,9 @@ class GraphTable:
         nodes, batch = self._cut(positions)
         if not runs_as_numpy(nodes):  # A GPU would save no calls by running on fewer rows.
             return batch
-        return replace(batch, twins=find_twins(batch, self._twin_keys.take(nodes.numpy())))
+        return replace(
+            batch, lookalikes=find_lookalikes(batch, self._lookalike_keys.take(nodes.numpy()))
+        )
 
     def _cut(self, positions: np.ndarray) -> tuple[Tensor, Batch]:
         """The table's nodes that are in the batch, and the batch."""
@@ -81,9 +83,9 @@ class GraphTable:
         )
 
     @cached_property
-    def _twin_keys(self) -> np.ndarray:
+    def _lookalike_keys(self) -> np.ndarray:
         parts = self._in_parts(np.arange(len(self.rows)))
-        return np.concatenate([twin_keys(self._cut(part)[1]) for part in parts])
+        return np.concatenate([lookalike_keys(self._cut(part)[1]) for part in parts])
 
     def scoring_batches(self, positions: np.ndarray) -> Iterator[Batch]:
         """In order, and as large as is quick."""

@@ -148,6 +148,11 @@ class Edges:
 
     def dots(self, at_target: Array, at_source: Array) -> Array:
         """The dot product of each edge's two rows: the gradient of `gather` to its weights."""
+        if len(self.source) > len(at_target) ** 2:
+            # Edges between a few kinds of node repeat, and torch's sampled product refuses so many.
+            return (at_target @ at_source.T)[
+                same_kind(self.target, at_target), same_kind(self.source, at_target)
+            ]
         left = as_tensor(at_target).contiguous()
         pattern = self._matrix(left.new_zeros(self.source.shape))
         products = torch.sparse.sampled_addmm(pattern, left, as_tensor(at_source).t())

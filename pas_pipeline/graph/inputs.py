@@ -37,7 +37,7 @@ class Batch:
     """[nodes, numeric columns]."""
     labels: Tensor | None = None
     """int64 [graphs]."""
-    twins: "Twins | None" = None
+    lookalikes: "Lookalikes | None" = None
 
     @cached_property
     def by_code(self) -> tuple[Tensor, Tensor]:
@@ -48,7 +48,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Twins:
+class Lookalikes:
     """A batch's nodes, less those that one round of message passing can't tell from another."""
 
     distinct: Batch

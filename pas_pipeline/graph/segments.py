@@ -29,7 +29,8 @@ TIE = 2.0**-18
 class Segments:
     """`index[row]` is the segment of each row, ascending. Segments may be empty.
 
-    Methods that take an `Array` take a tensor too, and then carry its gradients.
+    Methods that take an `Array` take a tensor too, and then carry its gradients, unless they say
+    otherwise.
     """
 
     def __init__(self, index: Tensor, count: int, sizes: Tensor | None = None) -> None:

@@ -105,19 +105,19 @@ class Network(nn.Module):
         settings = self.hyperparameters
         rate = settings.dropout if self.training else 0.0
 
-        twins = batch.twins
-        x = self.embedding(batch if twins is None else twins.distinct)
+        alike = batch.lookalikes
+        x = self.embedding(batch if alike is None else alike.distinct)
         for linear in self.before:
             x = elu(linear(x))
-        graph = Graph(x if twins is None else x.index_select(0, twins.kinds), batch.topology)
+        graph = Graph(x if alike is None else x.index_select(0, alike.kinds), batch.topology)
         readouts = [_mix(ops[0], mixture[0], graph)]
         losses: list[Tensor] = []
         skips = iter(self.skips)
         for slot, norm in zip(range(1, 3 * _layers_read(ops), 3), self.norms, strict=False):
             layer = ops[slot], mixture[slot], next(skips, None)
-            if slot == 1 and twins and all(type(op) in ONE_HOP for op in ops[slot]):
-                x = self._aggregate(*layer, Graph(x, twins.distinct.topology))
-                x = x.index_select(0, twins.kinds)
+            if slot == 1 and alike and all(type(op) in ONE_HOP for op in ops[slot]):
+                x = self._aggregate(*layer, Graph(x, alike.distinct.topology))
+                x = x.index_select(0, alike.kinds)
             else:
                 x = self._aggregate(*layer, graph)
             graph = graph.with_x(dropout(norm(x), rate))

@@ -63,14 +63,6 @@ class _Remainder:
         pass  # `run` would try again.
 
 
-def _probe_depths(spec: Spec, data: GraphSet, device: str) -> dict[Stage, float]:
-    """A probe sees one depth, and the repeats of a search take the space's depths in turn."""
-    depths = spec.space.depths[: 1 if spec.architecture else spec.stages.search.repeats]
-    spaces = [spec.space.model_copy(update={"layers": depth}) for depth in depths]
-    probes = [probe(spec.model_copy(update={"space": space}), data, device) for space in spaces]
-    return {stage: statistics.fmean(each[stage] for each in probes) for stage in get_args(Stage)}
-
-
 def _probe_all(cells: list[_Remainder], device: str) -> list[dict[Stage, float]]:
     """Seconds an epoch for each cell. Once probing has taken long, the rest go by their size."""
     prepare_process()
@@ -83,7 +75,7 @@ def _probe_all(cells: list[_Remainder], device: str) -> list[dict[Stage, float]]
         if per_node and time.monotonic() > deadline:
             break
         cell = by_kind[kind]
-        rates = _probe_depths(cell.spec, cell.data, device)
+        rates = probe(cell.spec, cell.data, device)
         per_node[kind] = {
             stage: rate / int(cell.data.node_ptr[-1]) for stage, rate in rates.items()
         }

@@ -49,7 +49,15 @@ def workload(spec: Spec, data: GraphSet) -> dict[Stage, Workload]:
 
 
 def probe(spec: Spec, data: GraphSet, device: str) -> dict[Stage, float]:
-    """Seconds an epoch, from a one-epoch search and an epoch of each of a few trials."""
+    """Seconds an epoch, averaged over the depths that the repeats of a search take in turn."""
+    depths = spec.space.depths[: 1 if spec.architecture else spec.stages.search.repeats]
+    spaces = [spec.space.model_copy(update={"layers": depth}) for depth in depths]
+    probes = [_probe_one_depth(spec.model_copy(update={"space": s}), data, device) for s in spaces]
+    return {stage: statistics.fmean(each[stage] for each in probes) for stage in probes[0]}
+
+
+def _probe_one_depth(spec: Spec, data: GraphSet, device: str) -> dict[Stage, float]:
+    """From a search of a few epochs, and an epoch of each of a few trials."""
     layout = Layout(spec, data)
     selection = layout.nested(layout.folds[0])
     job = Job({}, data, [], device)

@@ -44,6 +44,12 @@ class Trainer:
         loss = torch.nn.functional.cross_entropy(logits, batch.labels, self._class_weights)
         return loss if auxiliary is None else loss + auxiliary
 
+    def _step(self, batch: Batch, mixture: Mixture | None, lr: float) -> Tensor:
+        """Returning frees what the passes saved, before the next step allocates as much again."""
+        loss = self.loss(batch, mixture)
+        self.optimizer.minimise(loss, lr)
+        return loss.detach()
+
     def epoch(
         self, progress: float = 0.0, mixture: Callable[[], Mixture | None] = lambda: None
     ) -> float:
@@ -62,10 +68,7 @@ class Trainer:
         packing = seed_of(self._seed, "packing", self.epochs_done // EPOCHS_PER_PACKING)
         self.epochs_done += 1
         for batch in self.train.shuffled(packing):
-            loss = self.loss(batch, mixture())
-            self.optimizer.minimise(loss, lr)
-            loss = loss.detach()  # Frees what the step saved before the next one allocates.
-            losses.append(loss)
+            losses.append(self._step(batch, mixture(), lr))
         mean = torch.stack(losses).mean().item()
         if not math.isfinite(mean):
             raise Diverged(f"the training loss became {mean}")

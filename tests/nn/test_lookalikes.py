@@ -16,6 +16,7 @@ from tests.helpers import (
     awkward_graphs,
     encoded,
     graph_set,
+    ring,
     star,
 )
 
@@ -51,20 +52,20 @@ def in_double_precision(batch):
         None if t is None else t.double() for t in (edges.weight, edges.attr)
     )
     vars(edges).pop("degree", None)
-    twins = batch.twins and dataclasses.replace(
-        batch.twins, distinct=in_double_precision(batch.twins.distinct)
+    lookalikes = batch.lookalikes and dataclasses.replace(
+        batch.lookalikes, distinct=in_double_precision(batch.lookalikes.distinct)
     )
-    return dataclasses.replace(batch, numbers=batch.numbers.double(), twins=twins)
+    return dataclasses.replace(batch, numbers=batch.numbers.double(), lookalikes=lookalikes)
 
 
-def assert_twins_change_nothing(network, batch, mixture=None, also=()):
-    assert batch.twins is not None
+def assert_lookalikes_change_nothing(network, batch, mixture=None, also=()):
+    assert batch.lookalikes is not None
     batch, network = in_double_precision(batch), network.double()
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter, std=0.4)
     assert_same_values_and_gradients(
         network(batch, mixture).logits,
-        network(dataclasses.replace(batch, twins=None), mixture).logits,
+        network(dataclasses.replace(batch, lookalikes=None), mixture).logits,
         [*network.parameters(), *also],
     )
 
@@ -78,15 +79,15 @@ def one_layer(name, shape, **settings):
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("name", builtin.pas_aggregation_ops())
-def test_each_aggregation_gives_the_same_on_twins(name, weighted):
+def test_each_aggregation_gives_the_same_on_lookalikes(name, weighted):
     shape, batch = whole_batch(molecules(weighted), **BARE)
-    assert_twins_change_nothing(one_layer(name, shape), batch)
+    assert_lookalikes_change_nothing(one_layer(name, shape), batch)
 
 
 def test_so_does_a_network_with_all_features_and_another_backbone():
     shape, batch = whole_batch(molecules(False), wl=1)
     network = one_layer("gin", shape, pre_layers=2, skip=False, norm="layer", activation="tanh")
-    assert_twins_change_nothing(network, batch)
+    assert_lookalikes_change_nothing(network, batch)
 
 
 def test_so_does_a_mixture_and_the_gradient_to_its_logits():
@@ -96,7 +97,7 @@ def test_so_does_a_mixture_and_the_gradient_to_its_logits():
     choices.logits.data = choices.logits.data.double()
     mixture = choices.draw(1, noise=True, negligible=0)
     network = Network(slots, shape, Hyperparameters(width=6))
-    assert_twins_change_nothing(network, batch, mixture, [choices.logits])
+    assert_lookalikes_change_nothing(network, batch, mixture, [choices.logits])
 
 
 def test_an_op_that_may_look_further_is_given_the_whole_graph():
@@ -107,14 +108,23 @@ def test_an_op_that_may_look_further_is_given_the_whole_graph():
     shape, batch = whole_batch(molecules(False), **BARE)
     network = one_layer("gin", shape)
     network.ops[1][0].__class__ = TwoHops
-    assert_twins_change_nothing(network, batch)
+    assert_lookalikes_change_nothing(network, batch)
 
 
 def test_kinds_follow_distance_from_the_ends_of_a_path():
     """The third node's neighbours both have degree two, which sets it apart from the second."""
     _, batch = whole_batch(graph_set([path(7), path(4)], [0, 1], [0] * 11), **BARE)
-    assert batch.twins.kinds.tolist() == [0, 1, 2, 2, 2, 1, 0, 0, 1, 1, 0]
+    assert batch.lookalikes.kinds.tolist() == [0, 1, 2, 2, 2, 1, 0, 0, 1, 1, 0]
 
 
 def test_a_batch_of_mostly_distinct_nodes_is_left_whole():
-    assert whole_batch(awkward_graphs())[1].twins is None
+    assert whole_batch(awkward_graphs())[1].lookalikes is None
+
+
+@pytest.mark.parametrize("name", builtin.pas_aggregation_ops())
+@pytest.mark.parametrize("graph", [ring(9), star(30), (4, [])], ids=["ring", "star", "edgeless"])
+def test_a_batch_of_one_or_two_kinds(name, graph):
+    """The kinds then have more edges than pairs, or none."""
+    data = graph_set([graph] * 2, [0, 1], [0] * 2 * graph[0])
+    shape, batch = whole_batch(data, **BARE)
+    assert_lookalikes_change_nothing(one_layer(name, shape, norm="none"), batch)

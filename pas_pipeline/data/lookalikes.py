@@ -1,6 +1,6 @@
-"""Finds a batch's twins: nodes that one round of message passing cannot tell apart.
+"""Finds a batch's lookalikes: nodes that one round of message passing cannot tell apart.
 
-Twins have the same features and degree, and so do their neighbours, along equal edges. In molecules
+They have the same features and degree, and so do their neighbours, along equal edges. In molecules
 and social graphs most nodes have many, and the first layer need only run on one of each kind.
 """
 
@@ -10,15 +10,15 @@ from torch import Tensor
 
 from pas_pipeline.data.structure import scramble, sum_by_target
 from pas_pipeline.graph import Edges, Segments, Topology
-from pas_pipeline.graph.inputs import Batch, Twins
+from pas_pipeline.graph.inputs import Batch, Lookalikes
 
 MAX_KINDS_PER_NODE = 0.6
 """Past this, copying the results out costs about what is saved."""
 ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def twin_keys(batch: Batch) -> np.ndarray:
-    """A 64-bit hash for each node, which twins share, whatever batch they are in."""
+def lookalike_keys(batch: Batch) -> np.ndarray:
+    """A 64-bit hash for each node, which lookalikes share, whatever batch they are in."""
     edges = batch.topology.edges
     own = _hash_rows(batch.codes, batch.numbers, edges.degree)
     sent = scramble(own).take(edges.source.numpy())
@@ -35,7 +35,7 @@ def _hash_rows(*parts: Tensor) -> np.ndarray:
     return bits @ (scramble(np.arange(bits.shape[1], dtype=np.uint64)) | np.uint64(1))
 
 
-def find_twins(batch: Batch, keys: np.ndarray) -> Twins | None:
+def find_lookalikes(batch: Batch, keys: np.ndarray) -> Lookalikes | None:
     """None if there are too few to gain by."""
     order = keys.argsort()
     ascending = keys.take(order)
@@ -66,4 +66,4 @@ def find_twins(batch: Batch, keys: np.ndarray) -> Twins | None:
         torch.from_numpy(batch.codes.numpy().take(leaders, 0)),
         torch.from_numpy(batch.numbers.numpy().take(leaders, 0)),
     )
-    return Twins(distinct, torch.from_numpy(kinds))
+    return Lookalikes(distinct, torch.from_numpy(kinds))
