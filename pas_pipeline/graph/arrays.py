@@ -79,7 +79,7 @@ def zeros(shape: Any, like: Array) -> Array:
 def row_sums(array: Array) -> Array:
     """Over the last dimension. NumPy's `sum` is several times slower than this on short rows."""
     if type(array) is np.ndarray:
-        return array @ _ones(array.shape[-1], array.dtype)
+        return array @ ones(array.shape[-1], array.dtype)
     return array.sum(-1)
 
 
@@ -88,7 +88,8 @@ def column_sums(matrix: Array) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _ones(count: int, dtype: np.dtype) -> np.ndarray:
+def ones(count: int, dtype: np.dtype) -> np.ndarray:
+    """Shared between callers, so never to be written to."""
     return np.ones(count, dtype)
 
 

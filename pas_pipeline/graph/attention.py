@@ -16,7 +16,8 @@ from pas_pipeline.graph.arrays import (
     same_kind,
 )
 from pas_pipeline.graph.fused import Fused
-from pas_pipeline.graph.segments import Segments, sum_rows
+from pas_pipeline.graph.segments import Segments
+from pas_pipeline.graph.sums import sum_rows
 
 MILD_LOGIT = 30
 """Up to this size, `exp` and the sum of its results stay far inside single precision's range."""
@@ -89,7 +90,7 @@ def sum_of(terms: Sequence[Outer], segments: Segments) -> Array:
         start += len(vector)
     ptr = xp.arange(0, (rows + 1) * count, count, device=index.device)
     table = xp.concatenate(vectors)
-    return sum_rows(table, as_tensor(chosen.reshape(-1)), as_tensor(ptr), factors.reshape(-1))
+    return sum_rows(table, chosen.reshape(-1), ptr, factors.reshape(-1))
 
 
 def weighted_mean(segments: Segments, x: Array, logits: Array) -> tuple[Array, Any]:

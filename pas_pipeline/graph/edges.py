@@ -20,7 +20,8 @@ from pas_pipeline.graph.arrays import (
 )
 from pas_pipeline.graph.attention import Softmax
 from pas_pipeline.graph.fused import Fused
-from pas_pipeline.graph.segments import Segments, as_rows, sum_rows
+from pas_pipeline.graph.segments import Segments, as_rows
+from pas_pipeline.graph.sums import sum_rows
 
 warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks)")
 
@@ -110,13 +111,13 @@ class Edges:
         return self._copies[count]
 
     @cached_property
-    def _by_source(self) -> tuple[Array, Tensor, Tensor]:
+    def _by_source(self) -> tuple[Array, Array, Array]:
         """The edges in order of source, their targets in that order, and where each source ends."""
         source, outgoing = self._source, self.incoming
         order = stable_order(source, outgoing.count)
         if not self.symmetric:
             outgoing = Segments(as_tensor(take(source, order)), outgoing.count)
-        return order, as_tensor(take(as_array(self.target), order)), outgoing.ptr
+        return order, take(as_array(self.target), order), outgoing.arrays.ptr
 
     def at_source(self, values: Array) -> Array:
         """Gives each edge its source's value."""
@@ -137,7 +138,7 @@ class Edges:
     def gather(self, x: Array, weight: Array | None) -> Array:
         """Σ_v weight_uv · x_v for each node u. Only a vector's gradients are carried."""
         if x.ndim == 2:
-            return sum_rows(x, self.source, self.incoming.ptr, weight)
+            return sum_rows(x, self._source, self.incoming.arrays.ptr, weight)
         messages = self.at_source(x)
         return self.incoming.sum(messages if weight is None else messages * weight)
 

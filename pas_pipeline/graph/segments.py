@@ -1,7 +1,7 @@
 """Runs of consecutive rows: the nodes of each graph, or the edges into each node."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,16 +14,21 @@ from pas_pipeline.graph.arrays import (
     library_of,
     quietly,
     runs_as_numpy,
-    same_kind,
     stable_order,
     take,
     zeros,
 )
 from pas_pipeline.graph.fused import Fused
+from pas_pipeline.graph.sums import sum_at, sum_rows
 
 # Scores this close, as a share of their segment's largest, are tied. Rounding in a matrix product
 # depends on a row's place in the batch, and must not decide which of two equal nodes is kept.
 TIE = 2.0**-18
+
+
+class _Arrays(NamedTuple):
+    rows: Array
+    ptr: Array
 
 
 class Segments:
@@ -79,6 +84,10 @@ class Segments:
         ptr[1:] = as_array(self.sizes).cumsum(0)
         return as_tensor(ptr)
 
+    @cached_property
+    def arrays(self) -> _Arrays:
+        return _Arrays(as_array(self.rows), as_array(self.ptr))
+
     def spread(self, values: Array) -> Array:
         """Gives each row its segment's value."""
         return take(values, self._index if type(values) is np.ndarray else self.index)
@@ -95,7 +104,7 @@ class Segments:
 
     def weighted_sum(self, values: Array, weight: Array) -> Array:
         """Without gradients."""
-        return sum_rows(values, self.rows, self.ptr, weight)
+        return sum_rows(values, self.arrays.rows, self.arrays.ptr, weight)
 
     def mean(self, values: Tensor) -> Tensor:
         return self.sum(values) / as_rows(self.sizes.clamp(min=1), values)
@@ -140,27 +149,6 @@ class Segments:
         """Numbers each segment's rows upwards from its start."""
         shifts = as_array(starts) - as_array(self.ptr)[:-1]
         return as_tensor(self.spread(shifts) + as_array(self.rows))
-
-
-def sum_at(values: Array, index: Array, count: int) -> Array:
-    """Adds up a vector's values by their index, which may be in any order."""
-    if type(values) is np.ndarray:
-        totals = np.zeros(count, values.dtype)
-        np.add.at(totals, index, values)
-        return totals
-    return values.new_zeros(count).scatter_add_(0, as_tensor(index), values)
-
-
-def sum_rows(table: Array, rows: Tensor, ptr: Tensor, weight: Array | None = None) -> Array:
-    """Row i is the weighted sum of `table[rows[ptr[i]:ptr[i + 1]]]`, with no gather in between.
-
-    `rows` and `ptr` must be contiguous: their strides are ignored.
-    """
-    # The public embedding_bag would also prepare for its own backward pass.
-    sums = torch._embedding_bag_forward_only(
-        as_tensor(table).contiguous(), rows, ptr, False, 0, False, as_tensor(weight), True
-    )
-    return same_kind(sums[0], table)
 
 
 def as_rows(per_row: Tensor, like: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from pas_pipeline.graph import Segments
 from pas_pipeline.graph.arrays import runs_as_numpy
 from pas_pipeline.graph.fused import Fused
 from pas_pipeline.graph.inputs import Batch, InputShape
-from pas_pipeline.graph.segments import sum_rows
+from pas_pipeline.graph.sums import sum_rows
 from pas_pipeline.ops.layers import elu, uniform_parameter
 
 

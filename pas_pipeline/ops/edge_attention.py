@@ -6,7 +6,7 @@ from pas_pipeline.graph import Edges
 from pas_pipeline.graph.arrays import Array, as_array, contiguous, library_of
 from pas_pipeline.graph.attention import shares_of, to_logits
 from pas_pipeline.graph.fused import Pull
-from pas_pipeline.graph.segments import sum_at
+from pas_pipeline.graph.sums import sum_at
 
 SLOPE = 0.2
 

@@ -3,12 +3,14 @@
 import math
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import torch
 from torch_geometric.utils import scatter, softmax, subgraph
 
 from pas_pipeline.graph import Graph, Segments
 from pas_pipeline.graph.arrays import as_array, as_tensor, stable_order
+from pas_pipeline.graph.sums import sum_rows
 from tests.helpers import SIZES, assert_same_values_and_gradients, dense, random_graph
 
 
@@ -42,6 +44,23 @@ def test_per_graph_reductions(device, reduce):
     graph = random_graph(device)
     expected = scatter(graph.x, graph.batch, 0, len(SIZES), reduce)
     assert_same_values_and_gradients(getattr(graph, reduce)(graph.x), expected, [graph.x])
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("width", [3, 3000])
+def test_sums_of_rows_small_and_large(width, weighted, device):
+    table = torch.randn(width, 7, dtype=torch.float64, device=device).t()
+    rows, weight = torch.randint(7, (50,), device=device), torch.randn(50).to(table)
+    ptr = torch.tensor([0, 0, 1, 20, 20, 50], device=device)
+    bags = torch.arange(5, device=device).repeat_interleave(ptr.diff())
+    expected = scatter(table[rows] * (weight[:, None] if weighted else 1), bags)
+    arrays = map(as_array, [table, rows, ptr, *[weight] * weighted])
+    torch.testing.assert_close(as_tensor(sum_rows(*arrays)), expected)
+
+
+def test_a_row_past_the_table_is_refused():
+    with pytest.raises(RuntimeError, match="out of bounds|idx"):
+        sum_rows(np.ones((2, 3), np.float32), np.array([0, 2]), np.array([0, 2]))
 
 
 def test_tied_maxima_share_the_gradient():
