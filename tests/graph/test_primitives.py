@@ -59,7 +59,7 @@ def test_sums_of_rows_small_and_large(width, weighted, device):
 
 
 def test_a_row_past_the_table_is_refused():
-    with pytest.raises(RuntimeError, match="out of bounds|idx"):
+    with pytest.raises(RuntimeError, match="valid range"):
         sum_rows(np.ones((2, 3), np.float32), np.array([0, 2]), np.array([0, 2]))
 
 
