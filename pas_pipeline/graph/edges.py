@@ -20,7 +20,7 @@ from pas_pipeline.graph.arrays import (
 )
 from pas_pipeline.graph.attention import Softmax
 from pas_pipeline.graph.fused import Fused
-from pas_pipeline.graph.segments import Segments, as_rows
+from pas_pipeline.graph.segments import Segments, as_rows, to_winners
 from pas_pipeline.graph.sums import sum_rows
 
 warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks)")
@@ -162,7 +162,7 @@ class Edges:
     def _matrix(self, values: Tensor) -> Tensor:
         ptr, nodes = self.incoming.ptr, self.incoming.count
         return torch.sparse_csr_tensor(
-            ptr, self.source, values, (nodes, nodes), check_invariants=False
+            ptr, self.source, values, (nodes, nodes), device=values.device, check_invariants=False
         )
 
     @property
@@ -177,9 +177,8 @@ class Edges:
 
     def maximum(self, x: Tensor) -> Tensor:
         """The largest x_v among each node's neighbours, or zero if it has none."""
-        if runs_as_numpy(x) and x.dim() == 2 and x.is_floating_point() and not x.requires_grad:
-            # This needs no row for each edge, but it is slow to find its gradient, and CPU only.
-            return torch.sparse.mm(self._matrix(x.new_ones(self.source.shape)), x, "amax")
+        if runs_as_numpy(x) and x.dim() == 2 and x.is_floating_point():
+            return _NeighbourMaximum.run(x, self)
         return self.incoming.max(self.at_source(x))
 
     def among(self, alive: Tensor, nodes: int, mass: Tensor | None = None) -> "Edges":
@@ -224,3 +223,23 @@ class _Propagate(Fused):
         if ctx.needs_input_grad[1]:
             to_weight = edges.dots(grad, x)
         return to_x, to_weight, None, None
+
+
+class _NeighbourMaximum(Fused):
+    """Holds no row for each edge until the backward pass. torch has this product on CPUs only."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, edges: Edges) -> Tensor:
+        # Given a tensor that needs a gradient, the product finds the winners, eight times slower.
+        peaks = torch.sparse.mm(edges._matrix(x.new_ones(edges.source.shape)), x.detach(), "amax")
+        ctx.edges = edges
+        ctx.save_for_backward(x, peaks)
+        return peaks
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        x, peaks = ctx.saved_tensors
+        edges: Edges = ctx.edges
+        order, _, ptr = edges._by_source
+        by_edge = to_winners(grad, edges.at_source(x), peaks, edges.incoming)
+        return sum_rows(by_edge, order, ptr), None

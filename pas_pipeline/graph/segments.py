@@ -188,6 +188,12 @@ class _Maximum(Fused):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         values, peaks = ctx.saved_tensors
-        winners = ctx.segments.spread(peaks).eq_(values)
-        share = grad / ctx.segments.sum(winners).clamp_(min=1)
-        return winners.mul_(ctx.segments.spread(share)), None
+        return to_winners(grad, values, peaks, ctx.segments), None
+
+
+def to_winners(grad: Tensor, values: Tensor, peaks: Tensor, segments: Segments) -> Tensor:
+    """The gradient of each segment's maximum, shared between tied rows."""
+    winners = segments.spread(peaks).eq_(values)
+    del values  # A caller's temporary may be as large as all else in the step.
+    share = grad / segments.sum(winners).clamp_(min=1)
+    return winners.mul_(segments.spread(share))

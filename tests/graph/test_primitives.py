@@ -69,12 +69,14 @@ def test_tied_maxima_share_the_gradient():
     assert x.grad.flatten().tolist() == [0.5, 0.5, 0]
 
 
-def test_neighbour_maximum(device):
+@pytest.mark.parametrize("tied", [False, True])
+def test_neighbour_maximum(tied, device):
     graph = random_graph(device)
+    if tied:
+        graph.x.data = graph.x.data.round() + 0.5
     source, target = graph.edge_index
     expected = scatter(graph.x[source], target, 0, graph.num_nodes, "max")
     assert_same_values_and_gradients(graph.neighbour_max(graph.x), expected, [graph.x])
-    torch.testing.assert_close(graph.neighbour_max(graph.x.detach()), expected)
 
 
 @pytest.mark.parametrize("shift", [0, 25, -25, 1000, -1000])
