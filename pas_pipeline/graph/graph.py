@@ -7,13 +7,22 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from pas_pipeline.graph.arrays import as_array, as_tensor, library_of, positions, take
+from pas_pipeline.graph.arrays import (
+    as_array,
+    as_tensor,
+    library_of,
+    positions,
+    runs_as_numpy,
+    take,
+)
 from pas_pipeline.graph.attention import Softmax, weighted_mean
 from pas_pipeline.graph.edges import Edges
 from pas_pipeline.graph.fused import apply
 from pas_pipeline.graph.segments import Segments
 
 T = TypeVar("T")
+PRODUCTS_PER_LOOK_UP = 4_000_000
+"""The calls that a look-up adds take about as long as this many multiplications."""
 
 
 class _Once:
@@ -88,10 +97,21 @@ class Graph:
     methods are faster than gathering and scattering by hand. Never change a graph in place.
     """
 
+    repeats: tuple[Tensor, Tensor] | None = None
+    """A few rows, and which of them each node has as its `x`, if multiplying those is quicker."""
+
     def __init__(self, x: Tensor, topology: Topology) -> None:
         self.x = x
         self.topology = topology
         self.graphs = topology.graphs
+
+    @classmethod
+    def of_rows(cls, rows: Tensor, index: Tensor, topology: Topology) -> "Graph":
+        graph = cls(rows.index_select(0, index), topology)
+        spared = (len(index) - 2 * len(rows)) * rows.shape[1] ** 2
+        if spared > PRODUCTS_PER_LOOK_UP and runs_as_numpy(rows):
+            graph.repeats = rows, index
+        return graph
 
     @classmethod
     def from_edges(
@@ -113,6 +133,13 @@ class Graph:
 
     def with_x(self, x: Tensor) -> "Graph":
         return Graph(x, self.topology)
+
+    def by_node(self, function: Callable[[Tensor], Tensor]) -> Tensor:
+        """`function(x)`, for a function that treats each row by itself."""
+        if self.repeats is None:
+            return function(self.x)
+        rows, index = self.repeats
+        return function(rows).index_select(0, index)
 
     @property
     def edges(self) -> Edges:

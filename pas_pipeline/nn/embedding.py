@@ -28,10 +28,12 @@ class Embedding(nn.Module):
                 # have, should say nothing until training gives them a reason to.
                 rows[: None if column >= len(shape.vocabularies) - shape.colours else 1] = 0
 
+    def rows(self, nodes: int) -> Tensor | None:
+        """The output for each code, if that is all there is to a node and there are fewer codes."""
+        return elu(self.table + self.bias) if self._is_look_up and len(self.table) < nodes else None
+
     def forward(self, batch: Batch) -> Tensor:
         """Columns of codes past those of this network's shape are ignored."""
-        if self._is_look_up and len(self.table) < len(batch.codes):
-            return elu(self.table + self.bias).index_select(0, batch.codes[:, 0])
         x = torch.addmm(self.bias, batch.numbers, self.weight)
         if self.categorical:
             x.add_(_SumOfRows.run(self.table, batch, self.categorical))

@@ -106,18 +106,14 @@ class Network(nn.Module):
         rate = settings.dropout if self.training else 0.0
 
         alike = batch.lookalikes
-        x = self.embedding(batch if alike is None else alike.distinct)
-        for linear in self.before:
-            x = elu(linear(x))
-        graph = Graph(x if alike is None else x.index_select(0, alike.kinds), batch.topology)
+        graph, distinct = self._embed(batch)
         readouts = [_mix(ops[0], mixture[0], graph)]
         losses: list[Tensor] = []
         skips = iter(self.skips)
         for slot, norm in zip(range(1, 3 * _layers_read(ops), 3), self.norms, strict=False):
             layer = ops[slot], mixture[slot], next(skips, None)
             if slot == 1 and alike and all(type(op) in ONE_HOP for op in ops[slot]):
-                x = self._aggregate(*layer, Graph(x, alike.distinct.topology))
-                x = x.index_select(0, alike.kinds)
+                x = self._aggregate(*layer, distinct).index_select(0, alike.kinds)
             else:
                 x = self._aggregate(*layer, graph)
             graph = graph.with_x(dropout(norm(x), rate))
@@ -139,11 +135,30 @@ class Network(nn.Module):
             self.classify(dropout(z, rate)), sum(losses[1:], losses[0]) if losses else None
         )
 
+    def _embed(self, batch: Batch) -> tuple[Graph, Graph]:
+        """The whole batch; and one of each kind of its lookalikes, or else the whole again."""
+        alike = batch.lookalikes
+        few = batch if alike is None else alike.distinct
+        by_code = self.embedding.rows(len(batch.codes))
+        x = self.embedding(few) if by_code is None else by_code
+        for linear in self.before:
+            x = elu(linear(x))
+        if by_code is None:
+            distinct = Graph(x, few.topology)
+        else:
+            distinct = Graph.of_rows(x, few.codes[:, 0], few.topology)
+        if alike is None:
+            return distinct, distinct
+        index = alike.kinds if by_code is None else batch.codes[:, 0]
+        return Graph.of_rows(x, index, batch.topology), distinct
+
     def _aggregate(
         self, ops: Sequence[nn.Module], blend: Blend, skip: nn.Module | None, graph: Graph
     ) -> Tensor:
         x = _mix(ops, blend, graph)
-        return ACTIVATIONS[self.hyperparameters.activation](x if skip is None else skip(graph.x, x))
+        if skip is not None:
+            x = skip(graph.x, x) if graph.repeats is None else x + graph.by_node(skip)
+        return ACTIVATIONS[self.hyperparameters.activation](x)
 
 
 def _mix(ops: Sequence[nn.Module], blend: Blend, argument: Any) -> Tensor:

@@ -31,7 +31,10 @@ class GCN(Aggregation):
         self.linear.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, graph: Graph) -> Tensor:
-        return self.linear(normalised_sum(graph, graph.x))
+        if graph.repeats is None:
+            return self.linear(normalised_sum(graph, graph.x))
+        products = graph.by_node(lambda x: x.mm(self.linear.weight))
+        return self.linear.plus_bias(normalised_sum(graph, products))
 
 
 class GAT(Aggregation):
@@ -112,7 +115,7 @@ class MLP(Aggregation):
         self.mlp = Perceptron(width, width, width)
 
     def forward(self, graph: Graph) -> Tensor:
-        return self.mlp(graph.x)
+        return graph.by_node(self.mlp)
 
 
 ONE_HOP = frozenset({GCN, GAT, GraphConv, SAGE, GIN, GINE, MLP})

@@ -84,6 +84,10 @@ class Linear(Layer):
         start = self.bias if onto is None else onto
         return x.mm(self.weight) if start is None else torch.addmm(start, x, self.weight)
 
+    def plus_bias(self, product: Tensor) -> Tensor:
+        """For a product with the weight that was found some other way."""
+        return product if self.bias is None else product + self.bias
+
 
 class Perceptron(Layer):
     """Linear, ELU, Linear."""

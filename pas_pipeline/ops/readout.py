@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 import torch
 from pydantic import Field
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn.functional import pad
 
 from pas_pipeline.graph import Graph, Segments
 from pas_pipeline.graph.arrays import Array
@@ -76,10 +77,23 @@ class Sort(Readout):
         order = graph.graphs.argsort(x.detach()[:, -1])
         places = graph.ptr[:-1, None] + self.ranks
         places.masked_fill_(places >= graph.ptr[1:, None], nodes)
-        rows = nn.functional.pad(order, (0, 1), value=nodes).index_select(0, places.view(-1))
-        windows = nn.functional.pad(x, (0, 0, 0, 1)).index_select(0, rows)
-        convolved = elu(self.convolve(windows.view(-1, self.KERNEL * x.shape[1])))
+        rows = pad(order, (0, 1), value=nodes).index_select(0, places.view(-1))
+        convolved = elu(self._convolve(graph, rows))
         return self.project(convolved.view(graph.num_graphs, -1))
+
+    def _convolve(self, graph: Graph, nodes: Tensor) -> Tensor:
+        """`nodes` lists each window's nodes, with one past the last for padding."""
+        width = graph.x.shape[1]
+        if graph.repeats is None or len(graph.repeats[0]) * 2 * self.KERNEL > len(nodes):
+            windows = pad(graph.x, (0, 0, 0, 1)).index_select(0, nodes)
+            return self.convolve(windows.view(-1, self.KERNEL * width))
+        # Each of the few rows is multiplied once for each place in a window.
+        rows, index = graph.repeats
+        by_place = pad(rows, (0, 0, 0, 1)) @ self.convolve.weight.view(self.KERNEL, width, width)
+        chosen = pad(index, (0, 1), value=len(rows))[nodes].view(-1, self.KERNEL)
+        chosen += self.ranks[: self.KERNEL] * (len(rows) + 1)
+        terms = by_place.view(-1, width).index_select(0, chosen.view(-1))
+        return self.convolve.plus_bias(terms.view(-1, self.KERNEL, width).sum(1))
 
 
 class Set2Set(Readout):

@@ -128,3 +128,17 @@ def test_a_batch_of_one_or_two_kinds(name, graph):
     data = graph_set([graph] * 2, [0, 1], [0] * 2 * graph[0])
     shape, batch = whole_batch(data, **BARE)
     assert_lookalikes_change_nothing(one_layer(name, shape, norm="none"), batch)
+
+
+@pytest.mark.parametrize("alike", [False, True])
+def test_one_hot_features_give_the_same_by_look_up_as_by_multiplying(alike, monkeypatch):
+    data = graph_set([path(9), star(14), ring(5)] * 4, [0, 1] * 6, [0, 1] * 56)
+    shape, batch = whole_batch(data, **BARE)
+    batch = in_double_precision(batch if alike else dataclasses.replace(batch, lookalikes=None))
+    network = one_layer("gcn", shape, pre_layers=2).double()
+    monkeypatch.setattr("pas_pipeline.graph.graph.PRODUCTS_PER_LOOK_UP", 0)
+    assert all(graph.repeats is not None for graph in network._embed(batch))
+    looked_up = network(batch).logits
+    monkeypatch.setattr(network.embedding, "rows", lambda nodes: None)
+    multiplied = network(dataclasses.replace(batch, lookalikes=None)).logits
+    assert_same_values_and_gradients(looked_up, multiplied, list(network.parameters()))

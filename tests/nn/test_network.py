@@ -111,15 +111,14 @@ def test_trailing_isolated_nodes_count():
     assert changed.tolist() == [False] * (len(DATA) - 1) + [True]
 
 
-@pytest.mark.parametrize("nodes", [3, 9])
 @pytest.mark.parametrize(("vocabularies", "numbers"), [((4,), 0), ((4, 4), 2), ((), 2), ((), 0)])
-def test_embedding_is_a_linear_map_of_one_hot_features(vocabularies, numbers, nodes, device):
+def test_embedding_is_a_linear_map_of_one_hot_features(vocabularies, numbers, device):
     """The batch has a third column of codes, which the network has no use for."""
     embedding = Embedding(InputShape(2, numbers, vocabularies), 5).double().to(device)
     torch.nn.init.normal_(embedding.bias)
-    codes = (torch.randint(3, (nodes, 3)) + torch.tensor([0, 4, 8])).to(device)
-    values = torch.randn(nodes, numbers, dtype=torch.float64, device=device)
-    one_hot = values.new_zeros(nodes, 12).scatter(1, codes, 1)[:, : sum(vocabularies)]
+    codes = (torch.randint(3, (9, 3)) + torch.tensor([0, 4, 8])).to(device)
+    values = torch.randn(9, numbers, dtype=torch.float64, device=device)
+    one_hot = values.new_zeros(9, 12).scatter(1, codes, 1)[:, : sum(vocabularies)]
     expected = one_hot @ embedding.table + values @ embedding.weight + embedding.bias
     assert_same_values_and_gradients(
         embedding(Batch(None, codes, values)),

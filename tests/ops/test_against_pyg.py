@@ -119,6 +119,19 @@ def test_aggregation(name, weighted, device):
     assert_same_values_and_gradients(op(graph), expected, inputs)
 
 
+@pytest.mark.parametrize(
+    ("kind", "name"), [("aggregation", "gcn"), ("aggregation", "mlp"), ("readout", "sort")]
+)
+def test_multiplying_only_the_rows_that_nodes_repeat(kind, name, device):
+    op, topology = build(kind, name, device), random_graph(device, W, weighted=True).topology
+    rows = torch.randn(4, W, dtype=torch.float64, device=device, requires_grad=True)
+    index = torch.randint(4, topology.graphs.index.shape, device=device)
+    graph = Graph(rows[index], topology)
+    expected = op(graph)
+    graph.repeats = rows, index
+    assert_same_values_and_gradients(op(graph), expected, [rows, *op.parameters()])
+
+
 def test_gat_with_other_numbers_of_heads(device):
     op, graph = build("aggregation", "gat", device, heads=3), random_graph(device, W)
     assert_same_values_and_gradients(op(graph), gat(op, graph), [graph.x, *op.parameters()])
