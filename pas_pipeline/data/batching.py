@@ -18,10 +18,8 @@ from pas_pipeline.graph.inputs import Batch
 # Predictions don't depend on the batch, so these only trade calls against cache misses and memory.
 ROWS_PER_SCORING_BATCH = {"cpu": 60_000, "cuda": 1_000_000}
 """Nodes and edges together."""
-MAX_ROWS_KEPT = 2_000_000
+MAX_ROWS_KEPT = 600_000
 """Past this, batches are cut again each epoch: the same ones, without holding on to the memory."""
-MAX_ROWS_KEPT_IN_SEARCH = 600_000
-"""A supernet's step needs more memory, and leaves more in a batch. It also gains less by reuse."""
 
 
 class GraphTable:
@@ -102,18 +100,12 @@ class GraphTable:
 class Batches:
     """Some labelled graphs of a table."""
 
-    def __init__(
-        self,
-        table: GraphTable,
-        positions: np.ndarray,
-        batch_size: int,
-        max_rows_kept: int = MAX_ROWS_KEPT,
-    ) -> None:
+    def __init__(self, table: GraphTable, positions: np.ndarray, batch_size: int) -> None:
         assert table.labels is not None
         self.table, self.positions = table, positions
         self.labels = table.labels[positions]
         self._count = -(-len(positions) // batch_size)
-        self._keeps_batches = table.rows[positions].sum() <= max_rows_kept
+        self._keeps_batches = table.rows[positions].sum() <= MAX_ROWS_KEPT
         self._seed: int | None = None
         self._parts: list[np.ndarray] = []
         self._packed: dict[int, Batch] = {}

@@ -233,7 +233,8 @@ class _NeighbourMaximum(Fused):
         # Given a tensor that needs a gradient, the product finds the winners, eight times slower.
         peaks = torch.sparse.mm(edges._matrix(x.new_ones(edges.source.shape)), x.detach(), "amax")
         ctx.edges = edges
-        ctx.save_for_backward(x, peaks)
+        if ctx.needs_input_grad[0]:
+            ctx.save_for_backward(x.clone(), peaks)  # A copy, so that `x += maximum(x)` is allowed.
         return peaks
 
     @staticmethod

@@ -4,7 +4,6 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from pas_pipeline.data.batching import MAX_ROWS_KEPT_IN_SEARCH
 from pas_pipeline.registry import default_registry
 from pas_pipeline.spec.architecture import Architecture, Op, Slots
 from pas_pipeline.spec.stages import Hyperparameters
@@ -29,13 +28,7 @@ class SearchSettings(BaseModel):
 
 
 def search_context(settings: SearchSettings, job: Job) -> SearchContext:
-    bench = Workbench.of(
-        job.data,
-        settings.split,
-        settings.hyperparameters.batch_size,
-        job.device,
-        MAX_ROWS_KEPT_IN_SEARCH,
-    )
+    bench = Workbench.of(job.data, settings.split, settings.hyperparameters.batch_size, job.device)
     seed_everything(settings.seed)
     return SearchContext(
         slots=settings.slots,

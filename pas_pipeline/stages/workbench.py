@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from pydantic import BaseModel
 
-from pas_pipeline.data.batching import MAX_ROWS_KEPT, Batches, GraphTable
+from pas_pipeline.data.batching import Batches, GraphTable
 from pas_pipeline.data.features import Featuriser
 from pas_pipeline.data.graphset import GraphSet
 from pas_pipeline.spec.stages import Features
@@ -35,17 +35,10 @@ class Workbench:
     valid: Batches
 
     @classmethod
-    def of(
-        cls,
-        data: GraphSet,
-        split: Split,
-        batch_size: int,
-        device: str,
-        max_rows_kept: int = MAX_ROWS_KEPT,
-    ) -> "Workbench":
+    def of(cls, data: GraphSet, split: Split, batch_size: int, device: str) -> "Workbench":
         featuriser, table = _featurised(data, split.features, split.known, device)
         train, valid = (
-            Batches(table, np.array(positions), batch_size, max_rows_kept)
+            Batches(table, np.array(positions), batch_size)
             for positions in (split.train, split.valid)
         )
         return cls(featuriser, train, valid)

@@ -79,6 +79,15 @@ def test_neighbour_maximum(tied, device):
     assert_same_values_and_gradients(graph.neighbour_max(graph.x), expected, [graph.x])
 
 
+@pytest.mark.parametrize("name", ["propagate", "neighbour_max"])
+def test_a_plugin_may_add_the_neighbours_onto_its_own_tensor_in_place(name, device):
+    graph = random_graph(device)
+    hidden = graph.x * 2
+    hidden += getattr(graph, name)(hidden)
+    expected = graph.x * 2 + getattr(graph, name)(graph.x * 2)
+    assert_same_values_and_gradients(hidden, expected, [graph.x])
+
+
 @pytest.mark.parametrize("shift", [0, 25, -25, 1000, -1000])
 def test_softmaxes_at_any_size_of_logits(shift, device):
     graph = random_graph(device, weighted=True)
