@@ -137,7 +137,7 @@ class Edges:
 
     def gather(self, x: Array, weight: Array | None) -> Array:
         """Σ_v weight_uv · x_v for each node u. Only a vector's gradients are carried."""
-        if x.ndim == 2:
+        if x.ndim > 1:
             return sum_rows(x, self._source, self.incoming.arrays.ptr, weight)
         messages = self.at_source(x)
         return self.incoming.sum(messages if weight is None else messages * weight)

@@ -37,6 +37,9 @@ def test_propagate_on_a_batch_without_edges(device):
     out = graph.propagate(x, weight)
     out.sum().backward()
     assert not out.any() and not x.grad.any() and weight.grad.shape == (0,)
+    peaks = graph.neighbour_max(x)
+    peaks.sum().backward()
+    assert not peaks.any() and not x.grad.any()
 
 
 @pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
